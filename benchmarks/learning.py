@@ -71,34 +71,36 @@ def whole(task):
     return ours(task, (EARLY if task in RACES else EARLY[-2:]) + LATE)
 
 
+def peer_name(peer, task, has_same_inputs):
+    """A peer that was given the agent's inputs is another peer, where those are not the task's."""
+    return f"{peer}, same inputs" if has_same_inputs and task in LIDAR else peer
+
+
 def peer_rows(task):
-    """Runs by peer. A peer that was given the agent's inputs is another peer."""
     rows = defaultdict(list)
     files = [
         file for file in (PEER_FILE, data().parent / "reference/curves.jsonl") if file.exists()
     ]
     for row in (json.loads(line) for file in files for line in file.read_text().splitlines()):
         if row["task"].endswith(task) and row["peer"] in PEERS:
-            same = row["task"] != task and task in LIDAR
-            rows[row["peer"] + ", same inputs" * same].append(row)
+            rows[peer_name(row["peer"], task, row["task"] != task)].append(row)
     return dict(sorted(rows.items()))
 
 
+def peer_checkpoints(peer, task):
+    if peer == "ppo":
+        return [2048, 4096, 10_240]
+    if task not in RACES:
+        return [5000, 10_000, 20_000]
+    return [step for step in EARLY if step <= race_length(task)]
+
+
 def run_missing_peers():
+    """Three seeds of each, on the inputs that the agent gets."""
     wanted = [(peer, task) for task in RACES for peer in PEERS] + [("sac", "Hopper-v5")]
     for peer, task in wanted:
-        rows = peer_rows(task)
-        done = {
-            row["seed"] for name in (peer, f"{peer}, same inputs") for row in rows.get(name, [])
-        }
-        steps = [step for step in EARLY if step <= race_length(task)]
-        steps = (
-            [2048, 4096, 10_240]
-            if peer == "ppo"
-            else [5000, 10_000, 20_000]
-            if "Hopper" in task
-            else steps
-        )
+        done = {row["seed"] for row in peer_rows(task).get(peer_name(peer, task, True), [])}
+        steps = peer_checkpoints(peer, task)
         for seed in sorted({0, 1, 2} - done):
             command = [sys.executable, HERE / "run_peer.py", peer, task, *map(str, [seed, *steps])]
             lines = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
