@@ -9,6 +9,7 @@ from types import SimpleNamespace as Fields
 
 import numpy as np
 
+from ltree_ros.critic import Transitions
 from ltree_ros.robot.parameter_file import load_settings
 from ltree_ros.shipped import find_config
 
@@ -39,6 +40,20 @@ def wall_scan(distance, toward=0.0, beams=360, angle_min=-math.pi, sweep=2 * mat
     facing = np.cos(angle_min + sweep / beams * np.arange(beams) - toward)
     ranges = np.minimum(distance / np.maximum(facing, 1e-9), 4.0)
     return scan_of(ranges, angle_min, sweep, **limits)
+
+
+def steps_in(env, count, seed):
+    """Smooth random play."""
+    rng, space = np.random.default_rng(seed), env.action_space
+    states, steps, drift = [env.reset(seed=seed)[0]], [], np.zeros(space.shape)
+    for _ in range(count):
+        drift = 0.7 * drift + 0.5 * rng.standard_normal(space.shape)
+        unit = drift.clip(-1, 1)
+        action = space.low + (space.high - space.low) * (unit + 1) / 2
+        state, reward, terminated, truncated, _ = env.step(action)
+        steps.append((len(states) - 1, unit, reward, terminated))
+        states += [state, env.reset()[0]] if terminated or truncated else [state]
+    return Transitions(np.array(states, float), *map(np.array, zip(*steps, strict=True)))
 
 
 def ltree(*arguments, cwd=None, timeout=240):

@@ -13,6 +13,7 @@ from ltree_ros.agent.options import AgentOptions
 from ltree_ros.agent.policy import Policy
 from ltree_ros.agent.recall import Recall
 from ltree_ros.agent.scaling import Scaling
+from ltree_ros.agent.symmetry import with_images
 from ltree_ros.arrays import Array
 from ltree_ros.critic import Judgement, Transitions, fit_critic
 from ltree_ros.tree import LearningTree
@@ -21,6 +22,7 @@ from ltree_ros.tree.learning_tree import RESPONSE_EMPHASIS, fill_missing
 
 REACH = 1.3
 STRETCH, STRETCH_DOUBT, STRETCH_ROWS = 2.0, 8, 2500
+EPISODE_HORIZONS = 3  # that a stretched horizon must fit into an episode which is cut short
 LEAST_REWARDED = 20
 LEAF_SIZE, SMOOTHING, PRUNING = 60, 0.05, 0.02
 SMOOTHING_TRIALS = np.array([0.2, 1, 5, 25])
@@ -59,17 +61,17 @@ def regrow(
     scaling = Scaling.identity(steps.states.shape[1])
     if options.scaling:
         scaling = Scaling.fit(steps, bounds.stimulus_low, bounds.stimulus_high)
-    scaled = replace(steps, states=fill_missing(scaling(steps.states)))
-    states, responses = scaled.states[steps.sources], steps.responses.copy()
+    states, responses = fill_missing(scaling(steps.states[steps.sources])), steps.responses.copy()
 
     # A taught agent leaves its teacher's way only as its own experience grows.
     is_own = is_rewarded & ~is_taught
     daring = min(is_own.sum() / WEANING, 1.0) ** 2 if is_taught.any() else 1.0
     weights, judgement = is_taught * 1.0, None
     if options.critic and is_rewarded.any():
-        judged = replace(scaled.only(is_rewarded), rewards=_rewards(rows[is_rewarded], options))
-        judgement = _judge(judged, steps.only(is_rewarded).states, last, fading, rng)
-        responses[is_own], weights[is_own] = judgement.better_responses[is_own[is_rewarded]], daring
+        rewarded = replace(steps.only(is_rewarded), rewards=_rewards(rows[is_rewarded], options))
+        judgement = _judge(with_images(rewarded, scaling), scaling, last, fading, rng)
+        better = judgement.better_responses[-len(rewarded.sources) :]
+        responses[is_own], weights[is_own] = better[is_own[is_rewarded]], daring
     elif is_own.any():
         weights[is_own] = _reinforcement(_rewards(rows[is_own], options))
 
@@ -161,13 +163,20 @@ def _rewards(rows: Array, options: AgentOptions) -> Array:
 
 
 def _judge(
-    steps: Transitions, stimuli: Array, last: Policy | None, fading: float, rng: np.random.Generator
+    steps: Transitions,
+    scaling: Scaling,
+    last: Policy | None,
+    fading: float,
+    rng: np.random.Generator,
 ) -> Judgement:
-    """`stimuli` are the steps' states unscaled, for the last critic had a scaling of its own."""
+    """`steps` are between raw stimuli, for the last critic had a scaling of its own."""
     earlier = None
     if last and last.critic:
-        earlier = last.critic, fill_missing(last.scaling(stimuli))
+        earlier = last.critic, fill_missing(last.scaling(steps.states))
         # Looking further ahead pays only once the world is known, and if it is predictable.
         known = min(len(steps.sources) / STRETCH_ROWS, 1) ** 2
-        fading /= 1 + STRETCH * known * (1 - last.critic.surprise) ** STRETCH_DOUBT
-    return fit_critic(steps, max(math.exp(-fading), 1e-3), earlier, rng)
+        stretch = 1 + STRETCH * known * (1 - last.critic.surprise) ** STRETCH_DOUBT
+        cuts = (~steps.is_followed & ~steps.terminated)[:-1].sum() / len(steps.sources)
+        fading = min(fading, max(fading / stretch, EPISODE_HORIZONS * cuts))
+    scaled = replace(steps, states=fill_missing(scaling(steps.states)))
+    return fit_critic(scaled, max(math.exp(-fading), 1e-3), earlier, rng)

@@ -38,6 +38,15 @@ class Scaling:
         states = scale(stimuli, self.fans, self.columns)
         return states if self.projection is None else np.nan_to_num(states) @ self.projection
 
+    def outline(self) -> Scaling:
+        """Each fan by its pooled features alone, and no projection."""
+        ranges = [k for first, end in self.fans[:, :2].astype(int) for k in range(first, end)]
+        return Scaling(self.fans, self.columns[~np.isin(self.columns[:, 0], ranges)])
+
+    def sides(self, size: int) -> Array:
+        """The feature of each fan that says on which side its nearest thing is."""
+        return size + POOLED * np.arange(len(self.fans)) + 1
+
     @classmethod
     def identity(cls, size: int) -> Scaling:
         return cls(np.empty((0, 3)), _unscaled(size))

@@ -6,15 +6,17 @@ takes far fewer steps than waiting to see each response's own noisy return.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ltree_ros.arrays import Array
 from ltree_ros.compiled import kernel
 from ltree_ros.critic import quadratic
-from ltree_ros.critic.dynamics import Effects, fit_effects
-from ltree_ros.critic.forest import Forest, Regression, affine, as_table, standardised
+from ltree_ros.critic.dynamics import PREDICTABLE, Effects, fit_effects
+from ltree_ros.critic.exploration import affordable_noise, is_barren
+from ltree_ros.critic.forest import Forest, Regression, affine, standardised
+from ltree_ros.critic.gradients import missed_slopes
 from ltree_ros.critic.peaks import find_peaks
 from ltree_ros.critic.transitions import Transitions
 
@@ -31,9 +33,7 @@ DOUBT = 6.0  # how fast surprise erodes the trust in responses that were not tak
 MOST_REGRET = 0.65
 FIRST_SURPRISE = 0.1
 INERTIA, INERTIA_ROWS = 0.6, 4000
-EDGE_NOISE = 0.4  # where episodes can end, the edge has to stay in view
-NOISE_BUDGET = 2.5  # of the spread of the values, for each step of the horizon
-NOISES = np.geomspace(0.15, 1.0, 6)
+STRAYING_COST = 0.2  # of a step's worth, one spread from the middle in every direction
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,14 +65,17 @@ def fit_critic(
     values, surprise = np.zeros(len(steps.states)), FIRST_SURPRISE
     if earlier:
         values, surprise = earlier[0].values(earlier[1]), earlier[0].surprise
+    steps = _steadied(steps, discount)
     effects = fit_effects(steps, surprise, rng)
     value, values, terms = _sweep(steps, effects, discount, values, rng)
+    states, size = steps.states[steps.sources], steps.responses.shape[1]
+    if effects.surprise < PREDICTABLE:
+        terms[:, :size] += missed_slopes(steps, effects, value, discount)
     if earlier:
         # Each forest errs in its own way, so the earlier ones make a larger forest for nothing.
         inertia = INERTIA * min(len(terms) / INERTIA_ROWS, 1) ** 2
         terms += inertia * (earlier[0].advantage.coefficients(earlier[1][steps.sources]) - terms)
 
-    states, size = steps.states[steps.sources], steps.responses.shape[1]
     smoother = Regression(
         states,
         standardised(terms[:, :size]),
@@ -85,14 +88,28 @@ def fit_critic(
     advantage = smoother.fit(terms)
     terms = advantage.predict(smoother.leaves, smoother.features)
     peaks = find_peaks(steps, effects, terms, rng)
-    noise = _affordable_noise(terms, NOISE_BUDGET * (1 - discount) * values.std(), rng)
     return Judgement(
         Critic(value, advantage, effects.surprise),
         quadratic.climb(terms, steps.responses, 2.0) if peaks is None else peaks,
         is_quadratic=peaks is None,
-        affordable_noise=max(noise, EDGE_NOISE * steps.terminated.any()),
-        is_barren=_is_barren(steps, effects),
+        affordable_noise=affordable_noise(
+            steps, effects, terms, (1 - discount) * values.std(), rng
+        ),
+        is_barren=is_barren(steps, effects),
     )
+
+
+def _steadied(steps: Transitions, discount: float) -> Transitions:
+    """Where the reward only pays for lasting, straying from the middle is given a cost.
+
+    Such a reward is silent until the fall, so a slow drift toward one would go unchecked.
+    """
+    onward, final = steps.rewards[~steps.terminated], steps.rewards[steps.terminated]
+    if not (len(onward) and len(final)) or onward.min() < onward.max():
+        return steps
+    worth = max(onward[0] - (1 - discount) * final.max(), 0.0)
+    straying = STRAYING_COST * (steps.states[steps.sources] ** 2).mean(axis=1)
+    return replace(steps, rewards=steps.rewards - worth * np.minimum(straying, 1))
 
 
 def _sweep(
@@ -108,7 +125,7 @@ def _sweep(
     surprise, trust = effects.surprise, (1 - effects.surprise) ** DOUBT
     # A predictable world that is well known can be fitted finely, and planned through the model.
     mastery = trust * min(len(sources) / MASTERY_ROWS, 1) ** 2
-    carries = discount * TRACE * (1 - mastery / 2) * np.append(arrivals[:-1] == sources[1:], False)
+    carries = discount * TRACE * (1 - mastery / 2) * steps.is_followed
     onward = rewards[~ended] if not ended.all() else np.zeros(1)
     least = min(rewards.min(), onward.min() / (1 - discount))
     most = max(rewards.max(), onward.max() / (1 - discount))
@@ -167,28 +184,6 @@ def _imagine(arrivals: Array, shifts: Array, responses: Array) -> Array:
     """Where each step would have led with no response, then with each number at -1, then at 1."""
     idle = (arrivals - np.einsum("irs,ir->is", shifts, responses))[:, None]
     return np.concatenate([idle, idle - shifts, idle + shifts], axis=1).reshape(-1, idle.shape[2])
-
-
-def _affordable_noise(terms: Array, budget: float, rng: np.random.Generator) -> float:
-    """The exploration that costs `budget` a step: much where responses matter little."""
-    terms = as_table(terms[:: 1 + len(terms) // 500])
-    best = quadratic.climb(terms, np.zeros((len(terms), terms.shape[1] // 2)), 2.0)
-    normals, most = rng.standard_normal(best.shape), quadratic.scores(terms, best).mean()
-    costs = [
-        most - quadratic.scores(terms, (best + noise * normals).clip(-1, 1)).mean()
-        for noise in NOISES
-    ]
-    return float(np.interp(budget, np.maximum.accumulate(costs), NOISES))
-
-
-def _is_barren(steps: Transitions, effects: Effects) -> bool:
-    """Whether the response moves the state, yet the reward is flat or only charges for effort."""
-    if steps.terminated.any() or effects.surprise > 0.5 or abs(effects.shifts).mean() < 1e-3:
-        return False
-    effort = affine(steps.responses**2)
-    fitted = effort @ np.linalg.lstsq(effort, steps.rewards, rcond=None)[0]
-    is_all_effort = (steps.rewards - fitted).var() <= 1e-4 * steps.rewards.var() + 1e-18
-    return bool(is_all_effort and effects.reward_terms[:, steps.responses.shape[1] :].mean() <= 0)
 
 
 @kernel

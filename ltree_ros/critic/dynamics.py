@@ -1,6 +1,7 @@
 """A forest model of what a response does: the thesis's p(s, r, s′), to first order."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,9 +15,22 @@ LEAF_SIZE = 20
 LEAF_BUDGET = 75_000  # leaves times features squared, which is about what fitting them costs
 SLOPE_EMPHASIS = 2.0
 MOST_ROWS = 4000
+PREDICTABLE = 0.1  # surprise below which a finer model, and leaning on it, pay
+FINE_LEAF_BUDGET, FINE_MOST_ROWS = 300_000, 10_000
 JUMPY_RIDGE = 10.0
 RIDGE = 400.0  # at a surprise of 1
 MOST_PRODUCTS = 128  # stimulus × response features
+
+
+class Jacobians(NamedTuple):
+    """How the state's change, and then the reward, move with the state at each step.
+
+    That is the mean over the step's leaves of their weights, summed with the step's factors.
+    """
+
+    weights: Array  # (node, output, factor, state)
+    leaves: Array  # (tree, step)
+    factors: Array  # (step, factor)
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +38,7 @@ class Effects:
     """What the model says of each step."""
 
     shifts: Array  # (step, response, state): how the next state moves with the response
+    jacobians: Jacobians
     reward_terms: Array  # the reward's slopes, then its curvatures
     expected_rewards: Array  # had the episode not ended
     surprise: float  # the share of the states' change that the model cannot explain
@@ -35,9 +50,11 @@ def fit_effects(steps: Transitions, surprise: float, rng: np.random.Generator) -
     changes = steps.states[steps.arrivals] - states
     has_products = states.shape[1] * responses.shape[1] <= MOST_PRODUCTS
     bends, tilts = _bends(responses)
+    is_fine = surprise < PREDICTABLE
+    budget, most_rows = (FINE_LEAF_BUDGET, FINE_MOST_ROWS) if is_fine else (LEAF_BUDGET, MOST_ROWS)
     # A final reward says more of where the step arrived than of its response.
     rows = np.flatnonzero(~steps.terminated | (steps.terminated.mean() > 0.5))
-    rows = np.sort(rng.permutation(rows)[:MOST_ROWS])
+    rows = np.sort(rng.permutation(rows)[:most_rows])
     targets = np.column_stack([changes[rows], steps.rewards[rows]])
     means = targets.mean(axis=0)
     # Cells should also part where the reward's slope changes.
@@ -52,18 +69,18 @@ def fit_effects(steps: Transitions, surprise: float, rng: np.random.Generator) -
         features,
         rng,
         trees=TREES,
-        leaf_size=max(LEAF_SIZE, len(rows) * features.shape[1] ** 2 / LEAF_BUDGET),
+        leaf_size=max(LEAF_SIZE, len(rows) * features.shape[1] ** 2 / budget),
         ridge=JUMPY_RIDGE if is_jumpy else max(RIDGE * surprise**1.5, 0.3),
     ).fit(targets - means)
-    expected, slopes, curvatures = _expand(
-        model.weights, model.locate(states), states, responses, bends
-    )
+    leaves = model.locate(states)
+    expected, slopes, curvatures = _expand(model.weights, leaves, states, responses, bends)
     expected += means
     variances = changes.var(axis=0)
     moving = variances > 1e-12
     unexplained = (changes - expected[:, :-1]).var(axis=0)[moving] / variances[moving]
     return Effects(
         shifts=slopes[:, :, :-1],
+        jacobians=_jacobians(model.weights, leaves, responses, has_products),
         reward_terms=np.hstack([slopes[:, :, -1] - curvatures * tilts, curvatures]),
         expected_rewards=expected[:, -1],
         surprise=float(min(unexplained.mean(), 1.0)) if moving.any() else 0.0,
@@ -85,6 +102,13 @@ def _features(states: Array, responses: Array, bends: Array, has_products: bool)
     base = affine(states)
     factors = base if has_products else base[:, :1]
     return np.hstack([base, *(factors * response[:, None] for response in responses.T), bends])
+
+
+def _jacobians(weights: Array, leaves: Array, responses: Array, has_products: bool) -> Jacobians:
+    factors = affine(responses if has_products else responses[:, :0])
+    nodes, outputs, _ = weights.shape  # there are as many outputs as `affine` gives a state
+    by_factor = weights[:, :, : factors.shape[1] * outputs].reshape(nodes, outputs, -1, outputs)
+    return Jacobians(by_factor[..., 1:], leaves, factors)
 
 
 @kernel

@@ -72,7 +72,7 @@ def find_peaks(
     if effects.surprise < FORESEEABLE:
         # Of two equally good ways, keep to the one that the last response was on.
         kept, kept_heights = climb(np.roll(responses, 1, axis=0), False)
-        is_kept = (np.diff(steps.sources, prepend=-2) == 1) & (kept_heights > heights - tolerance)
+        is_kept = np.roll(steps.is_followed, 1) & (kept_heights > heights - tolerance)
         peaks[is_kept] = kept[is_kept]
     # The highest point of a noisy fit lies anywhere on the summit. Its flanks show the middle.
     for stride in CENTRING_STRIDES:

@@ -26,6 +26,20 @@ class Transitions:
     def arrivals(self) -> Array:
         return self.sources + 1
 
+    @property
+    def is_followed(self) -> Array:
+        """Whether the next step begins where each one arrived."""
+        return np.append(self.arrivals[:-1] == self.sources[1:], False)
+
+    def then(self, later: Transitions) -> Transitions:
+        return Transitions(
+            np.vstack([self.states, later.states]),
+            np.append(self.sources, later.sources + len(self.states)),
+            np.vstack([self.responses, later.responses]),
+            np.append(self.rewards, later.rewards),
+            np.append(self.terminated, later.terminated),
+        )
+
     def only(self, chosen: Array) -> Transitions:
         """The chosen steps, and no state that they do not touch."""
         sources, is_used = self.sources[chosen], np.zeros(len(self.states), bool)
