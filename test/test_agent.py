@@ -35,11 +35,12 @@ def test_importing_needs_no_ros():
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
-def test_long_practice_does_not_inflate_the_values():
+def test_long_practice_does_not_inflate_the_values_and_undo_the_learning():
     training = Recipe("Pendulum-v1", changes={"seed": 1, "learner.memory": 2500}).start()
     training.run(15_000)
     agent, policy = training.agent, training.agent.policy
     assert policy.critic.values(policy.scaling(agent.memory.rows["stimulus"].copy())).max() < 0
+    assert score(agent)["return"] > -250
 
 
 @pytest.mark.skipif(np.__version__.startswith("1.21"), reason="the task's module needs NumPy 1.22")
