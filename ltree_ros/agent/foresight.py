@@ -3,20 +3,18 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Mapping, Sequence
 from itertools import accumulate, product
 
 import numpy as np
 
 from ltree_ros.agent.bounds import Bounds
-from ltree_ros.agent.options import EVENT, PredictOptions
+from ltree_ros.agent.options import PredictOptions, split_event
 from ltree_ros.arrays import Array
 from ltree_ros.errors import InputError
 from ltree_ros.predictive import Questions, regrown
 from ltree_ros.predictive.questions import START
 from ltree_ros.predictive.trees import replay, rules, stumps
-from ltree_ros.validation import suggest
 
 MOST_PREDICTIONS = 64
 DIVIDED = 2  # numbers of the response that are halved, unless `classes` says otherwise
@@ -91,9 +89,7 @@ class Foresight:
 
 def _parse(event: str, groups: Mapping[str, int]) -> tuple[slice, int, float]:
     """The numbers of the stimulus that the event is about, its direction and its threshold."""
-    name, first, end, relation, threshold = re.split(EVENT, event)[1:-1]
-    if name not in groups:
-        raise InputError(f"predict.events: no stimulus is named '{name}'; {suggest(name, groups)}")
+    name, first, end, relation, threshold = split_event(event, groups)
     start, stop = int(first or 0), int(end) if end else int(first) + 1 if first else groups[name]
     if not start < stop <= groups[name]:
         raise InputError(f"predict.events: '{event}' is not within {name}[0:{groups[name]}]")

@@ -1,12 +1,14 @@
 """How an agent learns. The defaults are meant for every task."""
 
 import re
+from collections.abc import Collection
 from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt, model_validator
 
+from ltree_ros.errors import InputError
 from ltree_ros.tree import TreeOptions
-from ltree_ros.validation import Checked, listed
+from ltree_ros.validation import Checked, listed, suggest
 
 # A name, perhaps with an index or a slice, then a relation and a threshold.
 EVENT = (
@@ -18,6 +20,14 @@ def _event(text: str) -> str:
     if not re.match(EVENT, text):
         raise ValueError(f"'{text}' is not an event such as 'lidar[4] < 0.5'")
     return text
+
+
+def split_event(event: str, groups: Collection[str]) -> list[str]:
+    """Its group's name, first index, end, relation and threshold."""
+    parts = re.split(EVENT, event)[1:-1]
+    if (name := parts[0]) not in groups:
+        raise InputError(f"predict.events: no stimulus is named '{name}'; {suggest(name, groups)}")
+    return parts
 
 
 class PredictOptions(Checked):

@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, PositiveFloat, mode
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
-from ltree_ros.agent.options import EVENT, AgentOptions
+from ltree_ros.agent.options import AgentOptions, split_event
 from ltree_ros.errors import InputError
 from ltree_ros.validation import Checked, listed, suggest
 
@@ -302,11 +302,7 @@ class Settings(Checked):
                 f"stimuli: '{self.stimuli[0]}' comes first, so it must be a steady one"
             )
         for event in self.learner.predict.events:
-            if (name := re.split(EVENT, event)[1]) not in self.senses:
-                raise ValueError(
-                    f"learner.predict.events: no stimulus is named '{name}'; "
-                    + suggest(name, self.senses)
-                )
+            split_event(event, self.senses)
         if self.lockstep and not self.use_sim_time:
             raise ValueError("lockstep: needs `use_sim_time: true`")
         if self.is_guarded:
