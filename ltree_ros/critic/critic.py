@@ -27,7 +27,7 @@ LEAF_SIZE, LEAF_SIZE_PER_SURPRISE, MOST_LEAVES = 5.0, 50.0, 250
 RIDGE, RIDGE_PER_SURPRISE = 1.0, 200.0
 MASTERY_ROWS, MASTERED_RIDGE = 2000, 0.2
 ADVANTAGE_TREES, ADVANTAGE_LEAF_PER_SURPRISE = 16, 30.0
-SWEEP_ROWS, LEAST_SWEEPS, MOST_SWEEPS = 16_000, 3, 16
+SWEEP_ROWS, LEAST_SWEEPS, MOST_SWEEPS = 16_000, 2, 16
 DOUBT = 6.0  # how fast surprise erodes the trust in responses that were not taken
 # Regrets steepen the values, which raises the regrets. At full strength that runs away, slowly.
 MOST_REGRET = 0.65
