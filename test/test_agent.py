@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from ltree_ros import Agent, AgentOptions, InputError
 from ltree_ros.agent import Chooser
+from ltree_ros.agent.memory import Memory, Step, step_dtype
 from ltree_ros.training.evaluation import score
 from ltree_ros.training.learning import Recipe
 from ltree_ros.training.robot_env import RobotEnv
@@ -122,6 +123,23 @@ def test_teaching_needs_no_reward():
     agent, stimuli = unit_agent(), np.linspace(-1, 1, 400)
     agent.teach(stimuli, 0.8 * stimuli)
     assert agent.act([0.5], explore=False) == pytest.approx([0.4], abs=0.1)
+
+
+@given(st.integers(1, 9), st.lists(st.integers(0, 12), max_size=60))
+def test_memory_holds_the_newest_steps_and_never_rewrites_what_it_has_shown(capacity, batches):
+    memory, times, shown = Memory(np.zeros(0, step_dtype(1, 1)), capacity), [], []
+    for batch in batches:
+        if batch < 10:
+            for _ in range(batch):
+                times.append(len(times))
+                memory.add(Step(*np.zeros((4, 1))), times[-1], False)
+        else:
+            rows = np.zeros(4 * (batch - 10), step_dtype(1, 1))
+            rows["time"] = range(len(times), len(times) + len(rows))
+            times += rows["time"].tolist()
+            memory.extend(rows)
+        shown.append((memory.rows, times[-capacity:]))
+    assert all(rows["time"].tolist() == expected for rows, expected in shown)
 
 
 def test_memory_is_first_in_first_out_and_regrowth_follows_a_tenth_of_it():

@@ -66,7 +66,7 @@ class Agent:
         self._groups = dict(groups or {"stimulus": self.stimulus_size})
         if sum(self._groups.values()) != self.stimulus_size:
             raise InputError(f"groups: their sizes must add up to {self.stimulus_size}")
-        self.memory = Memory(np.zeros(0, step_dtype(self.stimulus_size, self.response_size)), 0)
+        self.memory = Memory(np.zeros(0, step_dtype(self.stimulus_size, self.response_size)), 1)
         self.policy: Policy | None = None
         self.steps = self._unlearned = 0
         self._pasts: dict[bool, Past] = {}  # frozen responses have a past of their own
@@ -103,7 +103,9 @@ class Agent:
             if getattr(options, name) != (learned := getattr(self._options, name)):
                 raise InputError(f"{name}: the model was learned with {learned}")
         self.recall = Recall(options, self.bounds, self._groups)
-        self._options, self.memory = options, Memory(self.memory.rows, options.memory)
+        self._options = options
+        if options.memory != self.memory.capacity:
+            self.memory = Memory(self.memory.rows, options.memory)
 
     def act(self, stimulus: ArrayLike, explore: bool = True) -> Array:
         """A response. Without `explore`, the best known one, which does not affect learning."""
@@ -321,7 +323,7 @@ class Agent:
             return True
         if self.policy is None:
             return not step.reward <= self.progress.recent_reward()
-        recent = Memory(self.memory.rows[-64:].copy(), 65)
+        recent = Memory(self.memory.rows[-64:], 65)
         recent.add(step, 0.0, False)
         state = self.policy.state_of(
             self.recall.widen_all(Episodes.of(recent.rows), self.policy.answers)[-2]

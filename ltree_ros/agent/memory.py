@@ -83,11 +83,19 @@ class Episodes:
 
 
 class Memory:
-    """First in, first out. A row is never rewritten, so another thread may keep `rows` uncopied."""
+    """First in, first out. A row is never rewritten, so another thread may keep `rows` uncopied.
+
+    A buffer has room for twice the capacity, and its second half is also written to the start of
+    the next one. So no step has to wait for the whole memory to be moved.
+    """
+
+    _buffer: Array
+    _next: Array
+    _stop: int
 
     def __init__(self, rows: Array, capacity: int) -> None:
         self.capacity = capacity
-        self._buffer, self._stop = rows, len(rows)
+        self._begin_with(rows)
 
     def __len__(self) -> int:
         return min(self._stop, self.capacity)
@@ -97,23 +105,25 @@ class Memory:
         return self._buffer[self._stop - len(self) : self._stop]
 
     def add(self, step: Step, time: float, passed_over: bool) -> None:
-        self._make_room(1)
-        self._buffer[self._stop] = (
+        if self._stop == len(self._buffer):
+            self._buffer, self._stop = self._next, self.capacity
+            self._next = np.zeros(len(self._buffer), self._buffer.dtype)
+        self._buffer[self._stop] = row = (
             *(step.stimulus, step.proposed, step.applied, step.outcome),
             *(time, step.reward, step.duration, step.intervention),
             *(step.collided, step.chooser, step.ending, passed_over),
         )
+        if self._stop >= self.capacity:
+            self._next[self._stop - self.capacity] = row
         self._stop += 1
 
     def extend(self, rows: Array) -> None:
-        self._make_room(len(rows))
-        self._buffer[self._stop : self._stop + len(rows)] = rows
-        self._stop += len(rows)
+        self._begin_with(np.concatenate([self.rows, rows[-self.capacity :]]))
 
-    def _make_room(self, count: int) -> None:
-        if self._stop + count > len(self._buffer):
-            kept = self.rows
-            self._buffer = np.zeros(len(kept) * 5 // 4 + max(count, 256), kept.dtype)
-            # As bytes, the copy is far quicker than field by field.
-            self._buffer[: len(kept)].view(np.uint8)[:] = kept.view(np.uint8)
-            self._stop = len(kept)
+    def _begin_with(self, rows: Array) -> None:
+        kept = rows[-self.capacity :]
+        # Pages of np.zeros take no memory until they are written.
+        self._buffer, self._next = (np.zeros(2 * self.capacity, rows.dtype) for _ in range(2))
+        self._stop = len(kept)
+        # As bytes, the copy is far quicker than field by field.
+        self._buffer[: len(kept)].view(np.uint8)[:] = kept.view(np.uint8)
