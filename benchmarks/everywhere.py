@@ -3,17 +3,20 @@
 It prints the rows of a Markdown table. Times are wall seconds, the best of three.
 """
 
-import common  # noqa: F401  # isort: skip
+from stage import CONTROLLER, Stage  # isort: skip
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
+from functools import cache
 from itertools import count
 from pathlib import Path
 
 import numpy as np
+import psutil
 from PIL import Image
 
 from demonstrations import record_bag
@@ -25,6 +28,11 @@ from ltree_ros.training.robot_env import RobotEnv
 from ltree_sim.plans import open_plan
 
 NUMBERS = count()
+SIZES = {
+    "usual": {},
+    "long": {"learner.memory": 100_000},
+    "wide": {"lidar.sectors": 110},
+}
 
 
 def seconds(work, repeats=3):
@@ -50,24 +58,27 @@ def ltree(line):
     return python("-m", "ltree_ros", *line.split())
 
 
-def row(name, *times):
-    shown = [
-        f"{each:.2f} s"
-        if each > 0.1
-        else f"{each * 1e3:.2g} ms"
-        if each > 1e-3
-        else f"{each * 1e6:.0f} µs"
-        for each in times
-    ]
-    print(f"| {name} | {' | '.join(shown)} |", flush=True)
+def shown(figure):
+    if isinstance(figure, int):
+        return str(figure)
+    if figure > 0.1:
+        return f"{figure:.2f} s"
+    return f"{figure * 1e3:.2g} ms" if figure > 1e-3 else f"{figure * 1e6:.0f} µs"
 
 
-def make_model(name, sectors=11, copies=1):
-    training = Recipe(changes={"lidar.sectors": sectors, "learner.memory": 10_000 * copies}).start()
+def row(name, *figures):
+    print(f"| {name} | {' | '.join(map(shown, figures))} |", flush=True)
+
+
+@cache
+def make_model(name):
+    """With a full memory, and 200 steps short of its next regrowth."""
+    training = Recipe(changes=SIZES[name]).start()
     training.run(10_000)
-    agent = training.agent
-    agent.memory.extend(np.tile(agent.memory.rows, copies - 1))
+    agent, room = training.agent, training.agent.options.memory
+    agent.memory.extend(np.tile(agent.memory.rows, room // 10_000 - 1))
     agent.policy = agent.plan_regrowth()()
+    training.run(room // 10 - 200)
     training.save(Path(name))
     return agent
 
@@ -86,11 +97,7 @@ def per_stimulus(call, agent):
 
 
 def models():
-    agents = {
-        "usual": make_model("usual"),
-        "long": make_model("long", copies=10),
-        "wide": make_model("wide", 110),
-    }
+    agents = {name: make_model(name) for name in SIZES}
     for name, call in ("act", Agent.act), ("explain", Agent.explain):
         row(f"`agent.{name}`", *(per_stimulus(call, agent) for agent in agents.values()))
     works = {
@@ -108,6 +115,38 @@ def models():
     }
     for title, work in works.items():
         row(title, *(seconds(work(*named)) for named in agents.items()))
+
+
+def time_node(name):
+    """Its start, then 1,000 scans at 50 Hz, among which fall a regrowth and several saves."""
+    make_model(name)
+    stage, starts = Stage(name), []
+    for scans in (0, 0, 1000):
+        settings = SIZES[name] | {"model": shutil.copy(name, "driven"), "save_interval": 5}
+        began = time.perf_counter()
+        with stage.running(CONTROLLER, rate=50, **settings) as process:
+            stage.until_moving()
+            starts.append(time.perf_counter() - began)
+            meter = psutil.Process(process.pid)
+            cpu = sum(meter.cpu_times()[:2])
+            latencies = stage.paced(scans, 0.02)
+            cpu, began = sum(meter.cpu_times()[:2]) - cpu, time.perf_counter()
+        stop = time.perf_counter() - began
+        stage.paced(5, 0.1)
+    return {
+        "start to first command": min(starts),
+        "scan to command, median": np.median(latencies),
+        "scan to command, 99th percentile": np.quantile(latencies, 0.99, method="higher"),
+        "commands later than the next scan, of 1,000": int(np.isinf(latencies).sum()),
+        "CPU a step": cpu / scans,
+        "save and exit": stop,
+    }
+
+
+def node():
+    figures = [time_node(name) for name in SIZES]
+    for title in figures[0]:
+        row(f"The node: {title}", *(each[title] for each in figures))
 
 
 def inputs():
@@ -161,6 +200,6 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         os.environ["ROS_HOME"] = f"{folder}/home"
-        for measure in (models, inputs, compiling):
+        for measure in (models, node, inputs, compiling):
             if measure.__name__ in sys.argv[1:] or not sys.argv[1:]:
                 measure()
