@@ -139,12 +139,12 @@ def test_bad_input_names_its_cause(misuse, cause):
 
 
 def test_predictions_let_an_agent_stay_near_a_state_that_it_cannot_see():
-    def reward(options=None, **kind):
-        agent = Agent.for_env(RingEnv(**kind), 0, options)
-        Training(RingEnv(**kind), agent, 0).run(3000)
+    def reward(options=None, seed=0, **kind):
+        agent = Agent.for_env(RingEnv(**kind), seed, options)
+        Training(RingEnv(**kind), agent, seed).run(3000)
         return score_episodes(RingEnv(**kind), Frozen(agent), 0, 2)["return"]
 
-    assert reward(LIT) > 0.95 * reward(sees_state=True) > 1.5 * reward()
+    assert min(reward(LIT, seed) for seed in range(5)) > 0.95 * reward(sees_state=True) > 1.5 * reward()
 
 
 def test_remembered_predictions_are_those_that_the_present_network_would_live(tmp_path):

@@ -69,7 +69,7 @@ def fit_critic(
     effects = fit_effects(steps, surprise, rng)
     value, values, terms = _sweep(steps, effects, discount, values, rng)
     states, size = steps.states[steps.sources], steps.responses.shape[1]
-    if effects.surprise < PREDICTABLE:
+    if effects.surprise < PREDICTABLE and not effects.is_jumpy:  # jumps have no slopes
         terms[:, :size] += missed_slopes(steps, effects, value, discount)
     if earlier:
         # Each forest errs in its own way, so the earlier ones make a larger forest for nothing.

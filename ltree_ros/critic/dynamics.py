@@ -42,6 +42,7 @@ class Effects:
     reward_terms: Array  # the reward's slopes, then its curvatures
     expected_rewards: Array  # had the episode not ended
     surprise: float  # the share of the states' change that the model cannot explain
+    is_jumpy: bool  # states barely persist, as in a bandit or on a grid
 
 
 def fit_effects(steps: Transitions, surprise: float, rng: np.random.Generator) -> Effects:
@@ -61,8 +62,8 @@ def fit_effects(steps: Transitions, surprise: float, rng: np.random.Generator) -
     slopes = (targets - means)[:, -1:] * (responses[rows] - responses[rows].mean(axis=0))
     guide = np.hstack([standardised(targets), SLOPE_EMPHASIS * standardised(slopes)])
     features = _features(states[rows], responses[rows], bends[rows], has_products)
-    # Where states barely persist, as in a bandit, surprise says nothing of the reward.
-    is_jumpy = changes.var(axis=0).sum() > 0.75 * states.var(axis=0).sum()
+    # Where states jump, surprise says nothing of the reward.
+    is_jumpy = bool(changes.var(axis=0).sum() > 0.75 * states.var(axis=0).sum())
     model = Regression(
         states[rows],
         guide,
@@ -84,6 +85,7 @@ def fit_effects(steps: Transitions, surprise: float, rng: np.random.Generator) -
         reward_terms=np.hstack([slopes[:, :, -1] - curvatures * tilts, curvatures]),
         expected_rewards=expected[:, -1],
         surprise=float(min(unexplained.mean(), 1.0)) if moving.any() else 0.0,
+        is_jumpy=is_jumpy,
     )
 
 
