@@ -249,7 +249,7 @@ def plot():
                     list(scores), means - widths, means + widths, color="black", alpha=0.15
                 )
         axes.set(title=task, xlabel="steps", ylabel=measure_of(task).replace("_", " "))
-        axes.legend(fontsize=7)
+    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=5)
     figure.savefig(DOCS / "learning.png", dpi=90)
 
 
