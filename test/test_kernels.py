@@ -13,7 +13,7 @@ from ltree_ros.training.learning import Recipe
 
 def signatures():
     kernels = [o for o in gc.get_objects() if isinstance(o, numba.core.dispatcher.Dispatcher)]
-    ours = [k for k in kernels if k.py_func.__module__.startswith("ltree_ros")]
+    ours = [k for k in kernels if str(k.py_func.__module__).startswith("ltree_ros")]
     return {(k.__name__, str(s)) for k in ours for s in k.signatures}
 
 warm_up(predicting=True)
