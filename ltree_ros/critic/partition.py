@@ -118,16 +118,20 @@ def locate(partition: Partition, points: Array) -> Array:
     leaves = np.empty((trees, len(points)), np.uint32)
     for start in range(0, len(points), CHUNK):
         chunk = points[start : start + CHUNK]
-        for tree in range(trees):
-            nodes, moved = leaves[tree][start : start + CHUNK], True
-            for i in range(len(nodes)):
-                nodes[i] = tree
+        band = CHUNK // len(chunk)  # few points descend several trees at a time
+        for first in range(0, trees, band):
+            last, moved = min(first + band, trees), True
+            for tree in range(first, last):
+                for i in range(len(chunk)):
+                    leaves[tree, start + i] = tree
             while moved:
                 moved = False
-                for i in range(len(nodes)):
-                    child = _descend(links, planes, chunk[i], nodes[i])
-                    moved |= child != nodes[i]
-                    nodes[i] = child
+                for tree in range(first, last):
+                    for i in range(len(chunk)):
+                        at = np.uint64(start + i)
+                        child = _descend(links, planes, chunk[i], leaves[tree, at])
+                        moved |= child != leaves[tree, at]
+                        leaves[tree, at] = child
     return leaves
 
 
