@@ -1,17 +1,15 @@
 """The demo: a simulated robot learns to avoid obstacles, until it is stopped."""
 
 import os
-from pathlib import Path
 
+from ament_index_python import get_package_share_path, get_packages_with_prefixes
 from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction, SetEnvironmentVariable, Shutdown
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
-from launch_ros.substitutions import FindPackageShare
 
-from ltree_ros.robot import demo
-from ltree_ros.robot.parameter_file import load_settings
-from ltree_ros.shipped import find_config
+from ltree_ros.errors import InputError
+from ltree_ros.launching import plan_demo, settings_file, switch
 
 ARGUMENTS = {
     "map": ("arena", "A Nav2 map's YAML file, or a built-in world: arena, rooms, empty"),
@@ -25,47 +23,45 @@ ARGUMENTS = {
 
 def start_nodes(context):
     given = context.launch_configurations
-    config, speed = find_config(given["config"]), float(given["speed"])
-    model = Path(given["model"] or demo.new_folder() / "model.npz").expanduser().resolve()
-    changes = demo.overrides(model, int(given["seed"]), speed)
-    shared = {
-        "namespace": demo.NAMESPACE,
-        "remappings": demo.remappings(load_settings([config], changes)),
-        "output": "screen",
+    config, has_rviz = settings_file(given["config"]), switch("rviz", given["rviz"])
+    # Launch looks for a package only when its turn comes, and then abandons the nodes before it.
+    if has_rviz and "rviz2" not in get_packages_with_prefixes():
+        raise InputError("rviz: RViz is not installed; install rviz2, or leave out rviz:=true")
+    plan = plan_demo(config, given["model"], given["seed"], given["speed"])
+    shared = {"namespace": plan.namespace, "remappings": plan.remappings, "output": "screen"}
+    typed = {
+        name: ParameterValue(value, value_type=type(value))
+        for name, value in plan.parameters.items()
     }
-    typed = {name: ParameterValue(value, value_type=type(value)) for name, value in changes.items()}
     ours = {"package": "ltree_ros", "parameters": [config, typed], "on_exit": Shutdown(), **shared}
-    nodes = [
-        Node(
-            executable="simulator", arguments=["--map", given["map"], "--speed", str(speed)], **ours
-        ),
+    world = ["--map", os.path.expanduser(given["map"]), "--speed", given["speed"]]
+    actions = [
+        *(SetEnvironmentVariable(name, value) for name, value in plan.environment.items()),
+        Node(executable="simulator", arguments=world, **ours),
         Node(executable="reward", **ours),
         Node(executable="controller", **ours),
     ]
-    if given["rviz"].lower() in ("true", "1"):
-        view = Path(FindPackageShare("ltree_ros").perform(context)) / "config" / "ltree.rviz"
-        clock = [{"use_sim_time": True}]
-        nodes.append(
+    if has_rviz:
+        view = get_package_share_path("ltree_ros") / "config" / "ltree.rviz"
+        actions.append(
             Node(
                 package="rviz2",
                 executable="rviz2",
                 arguments=["-d", str(view)],
-                parameters=clock,
+                parameters=[{"use_sim_time": True}],
                 **shared,
             )
         )
-    return nodes
+    return actions
 
 
 def generate_launch_description():
-    local_only = demo.local_only(os.environ.get("ROS_DISTRO"))
     return LaunchDescription(
         [
             *(
                 DeclareLaunchArgument(name, default_value=default, description=text)
                 for name, (default, text) in ARGUMENTS.items()
             ),
-            *(SetEnvironmentVariable(name, value) for name, value in local_only.items()),
             OpaqueFunction(function=start_nodes),
         ]
     )

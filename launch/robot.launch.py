@@ -3,24 +3,28 @@
 from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
 from launch_ros.actions import Node
+from launch_ros.parameter_descriptions import ParameterValue
 
-from ltree_ros.robot.parameter_file import parse_assignment
-from ltree_ros.shipped import find_config
+from ltree_ros.interpreter import find_python
+from ltree_ros.launching import settings_file, switch
 
-OVERRIDES = ("autostart", "mode", "model", "use_sim_time")
+SWITCHES = ("autostart", "use_sim_time")
+TEXTS = ("mode", "model")
 
 
 def start_nodes(context):
     given = context.launch_configurations
-    changes = dict(parse_assignment(f"{name}={given[name]}") for name in OVERRIDES if given[name])
+    find_python()  # if there is none, one line says so, and not one for each node
+    changes = {name: switch(name, given[name]) for name in SWITCHES if given[name]}
+    changes |= {name: ParameterValue(given[name], value_type=str) for name in TEXTS if given[name]}
     shared = {
         "package": "ltree_ros",
         "namespace": given["namespace"],
-        "parameters": [find_config(given["config"]), changes],
+        "parameters": [settings_file(given["config"]), changes],
         "output": "screen",
     }
     nodes = [Node(executable="controller", on_exit=Shutdown(), **shared)]
-    if given["reward"].lower() in ("true", "1"):
+    if switch("reward", given["reward"]):
         nodes.append(Node(executable="reward", **shared))
     return nodes
 
@@ -39,7 +43,7 @@ def generate_launch_description():
             ),
             *(
                 DeclareLaunchArgument(name, default_value="", description="Overrides that setting")
-                for name in OVERRIDES
+                for name in (*SWITCHES, *TEXTS)
             ),
             OpaqueFunction(function=start_nodes),
         ]

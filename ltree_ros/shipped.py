@@ -1,5 +1,6 @@
 """The settings files that come with the package."""
 
+import os
 from pathlib import Path
 
 
@@ -13,6 +14,5 @@ def shipped(name: str) -> Path:
 def find_config(name: str) -> Path:
     """A path, or the bare name of a shipped file, such as `turtlebot3`."""
     ours = shipped(f"{name}.yaml")
-    return (
-        ours if name.isidentifier() and ours.is_file() and not Path(name).is_file() else Path(name)
-    )
+    theirs = Path(os.path.expanduser(name))  # Path.expanduser raises for an unknown user
+    return ours if name.isidentifier() and ours.is_file() and not theirs.is_file() else theirs

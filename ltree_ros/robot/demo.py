@@ -1,11 +1,20 @@
 """What `ltree demo` and the launch file share: settings that keep the demo to itself."""
 
+import json
+import math
+import os
+import sys
 import tempfile
 import time
+from contextlib import suppress
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from ltree_ros.errors import InputError
+from ltree_ros.launching import DemoPlan
 from ltree_ros.robot.models import ros_home
+from ltree_ros.robot.parameter_file import load_settings
 from ltree_ros.robot.settings import Settings
 
 NAMESPACE = "/ltree_demo"
@@ -45,6 +54,34 @@ def overrides(model: Path, seed: int | None, speed: float) -> dict[str, Any]:
         "lockstep": speed == 0,
     }
     return chosen if seed is None else chosen | {"seed": seed}
+
+
+def plan(config: Path, model: Path | None, seed: int, speed: float) -> DemoPlan:
+    changes = overrides(model or Path("model.npz"), seed, speed)
+    # A file may have a section for each name under which the nodes read it.
+    readers = ("/controller", f"{NAMESPACE}/controller")
+    rules = {
+        rule for node in readers for rule in remappings(load_settings([config], changes, node))
+    }
+    changes["model"] = str((model or new_folder() / "model.npz").expanduser().resolve())
+    return DemoPlan(NAMESPACE, local_only(os.environ.get("ROS_DISTRO")), changes, sorted(rules))
+
+
+def print_plan(config: str, model: str, seed: str, speed: str) -> None:
+    """The other end of `launching.plan_demo`, which passes launch arguments as they were typed."""
+    try:
+        numbers = int(_number("seed", seed, int)), _number("speed", speed, float)
+        print(json.dumps(asdict(plan(Path(config), Path(model) if model else None, *numbers))))
+    except (InputError, OSError) as error:
+        sys.exit(str(error))
+
+
+def _number(name: str, text: str, kind: type[int] | type[float]) -> float:
+    with suppress(ValueError):
+        if 0 <= kind(text) < math.inf:
+            return kind(text)
+    whole = "whole " if kind is int else ""
+    raise InputError(f"{name}: expected a {whole}number, 0 or more, not '{text}'")
 
 
 def describe_progress(
