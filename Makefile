@@ -1,6 +1,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
+# Beside a sourced ROS 2, as in scripts/make_venv: its NumPy, and a coverage that numba accepts.
+BESIDE_ROS = 'coverage>=7.6.1' $(shell $(PYTHON) -c "import numpy; print('numpy==' + numpy.__version__)")
 
 .PHONY: demo test lint
 
@@ -19,7 +21,7 @@ lint: $(VENV)/.test-tools
 # A sourced ROS 2 wins: then the system's packages are shared, and no ROS wheels are installed.
 $(VENV)/.installed: setup.py
 	$(PYTHON) -m venv $(if $(ROS_DISTRO),--system-site-packages) $(VENV)
-	$(BIN)/pip install --quiet --editable .
+	$(BIN)/pip install --quiet --editable . $(if $(ROS_DISTRO),$(BESIDE_ROS))
 ifndef ROS_DISTRO
 	@$(BIN)/pip install --quiet --editable '.[ros]' \
 		|| echo "The ros extra cannot be installed here, so everything will run without ROS."

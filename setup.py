@@ -6,7 +6,8 @@ from setuptools import find_packages, setup
 
 NAME = "ltree_ros"
 MESSAGES = ("sensor", "geometry", "std", "nav", "diagnostic", "visualization")
-TEST_RUNNER = ["pytest>=7", "pytest-timeout", "hypothesis"]
+# pytest 10 drops the style of hook that Ubuntu 22.04's pytest-cov uses.
+TEST_RUNNER = ["pytest>=7,<10", "pytest-timeout", "hypothesis"]
 AMENT_PARTS = ("gmock", "gtest", "include-directories", "pytest")
 
 
