@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>ltree_ros</name>
-  <version>0.2.0</version>
+  <version>0.3.0</version>
   <description>Learn a controller from a reward topic, on the robot's own CPU.</description>
   <maintainer email="maintainers@example.org">The ltree_ros maintainers</maintainer>
   <license>Apache-2.0</license>

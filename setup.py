@@ -18,7 +18,7 @@ def ros_wheels(rclpy, interfaces):
 
 setup(
     name=NAME,
-    version="0.2.0",
+    version="0.3.0",
     description="A ROS 2 node that learns a controller from a reward topic, on the robot's CPU",
     license="Apache-2.0",
     python_requires=">=3.10",

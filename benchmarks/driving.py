@@ -3,6 +3,7 @@
 from common import RUNS, SEEDS, main, map_file  # isort: skip
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -93,9 +94,10 @@ def _adapt(seed, change):
     old.run(6000)
     for env in old.env, fresh.env, judge:
         body = env.body
-        if change == "lidar turned":  # the settings are not told
-            lidar = replace(body.chassis.sensor, mount=(0, 0, np.radians(20)))
-            body.chassis = replace(body.chassis, sensor=lidar)
+        if change == "lidar turned":  # neither the settings nor the transforms are told
+            lidar = replace(body.chassis.sensors[0], mount=(0, 0, np.radians(20)))
+            body.mountings = partial(list, body.mountings())
+            body.chassis = replace(body.chassis, sensors=(lidar,))
         else:
             body.chassis = replace(body.chassis, gearing=0.5)
     scores = [summarise(drives(judge, Frozen(old.agent), 0))]

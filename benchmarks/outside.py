@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 from types import SimpleNamespace as Fields
 
+import gymnasium as gym
 import numpy as np
 from joblib import Parallel, delayed
 from scipy import ndimage
@@ -16,9 +17,10 @@ from ltree_ros.robot.models import new_agent
 from ltree_ros.training.evaluation import Frozen, drives, summarise
 from ltree_ros.training.learning import Recipe, Training
 from ltree_ros.training.robot_env import RobotEnv
+from ltree_sim.chassis import Chassis
 from ltree_sim.lidar import Lidar
 from ltree_sim.maps import OccupancyGrid
-from ltree_sim.rover import Chassis, Rover
+from ltree_sim.rover import Rover
 from ltree_sim.world import World
 
 FOOTPRINT = ((0.21, 0.165), (-0.21, 0.165), (-0.21, -0.165), (0.21, -0.165))
@@ -54,7 +56,9 @@ class BarnRover(Rover):
         self._barn, self._worlds = barn, worlds
         lidar = Lidar(angle_min=-0.75 * math.pi, sweep=1.5 * math.pi, range_min=0.1)
         super().__init__(
-            World.open("empty"), Chassis(corners=FOOTPRINT, max_turn=1.57, sensor=lidar), goals=True
+            World.open("empty"),
+            Chassis(corners=FOOTPRINT, max_turn=1.57, sensors=(lidar,)),
+            goals=True,
         )
 
     def reset(self, seed=None):
@@ -88,7 +92,10 @@ def _barn_run(seed, checkpoints, changes=JACKAL, held_out=None, repeats=2):
     others = np.setdiff1d(np.arange(len(barn["grids"])), [*barn["test_worlds"], *held_out])
     settings = Recipe(config="goal", changes=changes | {"seed": seed}).settings()
     env = BarnEnv(settings, barn, lambda: rng.choice(others), TRAINING_LIMIT)
-    training, scores = Training(env, new_agent(settings, env.senses, env.actuator), seed), []
+    training, scores = (
+        Training(gym.Wrapper(env), new_agent(settings, env.sensors, env.actuator), seed),
+        [],
+    )
     for steps in checkpoints:
         training.run(steps - training.agent.steps)
         outcomes, current = [], [held_out[0]]
@@ -168,14 +175,18 @@ class IrSimRover(Rover):
         self._sim.robot.set_state(self.pose.copy())
         self._sim.step(np.zeros((2, 1)))
 
+    def order(self, target):
+        self.target = target
+
     def advance(self):
         robot, before, was_touching = self._sim.robot, self.pose.copy(), self.touching
-        self._sim.step(self._ordered.reshape(2, 1).copy())
-        self.pose, self.velocity = robot.state.ravel()[:3].copy(), robot.velocity.ravel().copy()
+        self._sim.step(self.target[::2].reshape(2, 1).copy())
+        self.pose, self.motion[::2] = robot.state.ravel()[:3].copy(), robot.velocity.ravel()
         self.touching = any(robot.check_collision(obstacle) for obstacle in self._sim.obstacle_list)
         self.time += self.period
         if self.touching:
-            self.pose[:2], self.velocity[0] = before[:2], 0.0
+            self.pose[:2], self.motion[0] = before[:2], 0.0
+            self._hit_yaw = self.pose[2]
             robot.set_state(self.pose.copy())
             if not was_touching or self.time >= self._next_count:
                 self.collisions, self._next_count = self.collisions + 1, self.time + 1
@@ -189,7 +200,7 @@ def _ir_sim_run(seed):
     recipe = Recipe(changes={"seed": seed})
     settings, ours = recipe.settings(), recipe.start()
     theirs = RobotEnv(settings, body=IrSimRover(seed))
-    native = Training(theirs, new_agent(settings, theirs.senses, theirs.actuator), seed)
+    native = Training(theirs, new_agent(settings, theirs.sensors, theirs.actuator), seed)
     unguarded = Recipe(changes={"guard.enabled": False}).settings()
     rows = []
     for training in ours, native:

@@ -22,10 +22,12 @@ from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import LaserScan
 from std_msgs.msg import Float64
 
-from ltree_ros.robot.rewards import make_judge
-from ltree_ros.robot.senses import Senses
+from ltree_ros.robot.rewards import make_reward
+from ltree_ros.robot.sensors import Sensors
+from ltree_ros.robot.sensors.stamps import Clock as StampClock
 from ltree_ros.shipped import shipped
 from ltree_ros.training.learning import Recipe
+from ltree_sim.body import START
 from ltree_sim.node import filled
 
 CONTROLLER = [sys.executable, "-m", "ltree_ros", "node"]
@@ -36,7 +38,8 @@ class Stage:
         if not rclpy.ok():
             rclpy.init()
         env = (recipe or Recipe()).robot_env()
-        self.body, self._judge = env.ready_body(), make_judge(env.settings, Senses(env.settings))
+        self.body, self._time = env.ready_body(), StampClock()
+        self._reward = make_reward(env.settings, Sensors(env.settings.senses, "base_link"))
         self._namespace = f"/{name}_{os.getpid()}"
         self._node = node = rclpy.create_node(
             "stage", namespace=self._namespace, start_parameter_services=False
@@ -63,18 +66,21 @@ class Stage:
 
     def step(self, patience, lockstep=False):
         """Send a scan, and return the seconds until its command; infinity if none came in time."""
-        self.body.advance()
+        self.body.advance(None if lockstep else patience)
         readings = self.body.read()
-        for feed in self._judge.feeds:
-            feed.receive(readings[feed.topic], self.body.time)
+        self._time.set(START + self.body.time)
+        for each in self._reward.inputs:
+            if each.topic in readings:
+                each.receive(readings[each.topic], self._time)
         scan, reward = (
             filled(LaserScan(), readings["scan"]),
-            Float64(data=self._judge.reward(self.body.time)),
+            Float64(data=self._reward.reward(self._time.now)),
         )
+        scan.header.frame_id = "base_link"
+        if not lockstep:
+            scan.header.stamp = self._node.get_clock().now().to_msg()
         if lockstep:
-            clock = Clock()
-            clock.clock.sec, clock.clock.nanosec = divmod(round(self.body.time * 1e9), 10**9)
-            self._clock.publish(clock)
+            self._clock.publish(Clock(clock=scan.header.stamp))
             self._rewards.publish(reward)
         self._answered_at, began = None, time.perf_counter()
         self._scans.publish(scan)

@@ -1,4 +1,4 @@
-# Drive to the pose on `goal_pose`, which must be in the odometry's frame. The size and limits are
+# Drive to the pose on `goal_pose`, in any frame that tf connects. The size and limits are
 # those of the simulated robot: change them for yours.
 /**:
   ros__parameters:

@@ -1,5 +1,5 @@
 # A simulated robot that needs memory: its one range sensor loses sight of an obstacle before its
-# body has passed it. With no lidar there is no guard, so it learns by bumping.
+# body has passed it. The guard goes by that sensor and the bumper.
 /**:
   ros__parameters:
     rate: 10.0

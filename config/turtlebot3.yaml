@@ -1,5 +1,5 @@
 # TurtleBot3 Burger on Jazzy or later. On Humble, the response's type is geometry_msgs/msg/Twist.
-# Its base keeps the last command for ever: see "Stopping" in docs/real-robot.md.
+# Its base keeps the last command for ever: give it a watchdog (docs/safety.md).
 /**:
   ros__parameters:
     autostart: false  # true lets the robot move as soon as the node starts

@@ -1,4 +1,5 @@
 # TurtleBot 4 on Jazzy or later. On Humble, the response's type is geometry_msgs/msg/Twist.
+# The Create 3's reflexes override commands: see "TurtleBot 4" in docs/real-robot.md.
 /**:
   ros__parameters:
     autostart: false  # true lets the robot move as soon as the node starts
@@ -14,6 +15,7 @@
       sectors: 9
       field_of_view: 3.14
       max_range: 3.0
+      min_range: 0.2  # the posts of its tower
       x: -0.04
       yaw: 1.5708
     response:

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from ltree_ros.tree import LearningTree, TreeOptions
 
 __all__ = ["Agent", "AgentOptions", "InputError", "LearningTree", "TDNetwork", "TreeOptions"]
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 _HOMES = {
     "Agent": "agent",

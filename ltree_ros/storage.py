@@ -18,7 +18,7 @@ import numpy as np
 from ltree_ros.arrays import Array
 from ltree_ros.errors import InputError
 
-VERSION = 1
+VERSION = 2
 MAX_BYTES = 4 * 2**30
 
 
@@ -56,7 +56,7 @@ def reading_model(path: Path, kind: str) -> Iterator[tuple[dict[str, Any], dict[
             header = json.loads(archive["header"].tobytes())
             if header["format"] != f"ltree_ros {kind}":
                 raise ValueError(f"it says that it is: {header['format']}")
-            if header["version"] != VERSION:
+            if header["version"] not in range(1, VERSION + 1):
                 raise InputError(
                     f"model format {header['version']} is not one that this release reads "
                     f"(up to {VERSION}); upgrade ltree_ros"

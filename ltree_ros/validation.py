@@ -2,9 +2,16 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    PositiveFloat,
+    ValidationError,
+    model_validator,
+)
 
 from ltree_ros.errors import InputError
 
@@ -21,6 +28,11 @@ def suggest(name: str, known: Iterable[str]) -> str:
 def listed(value: Any) -> Any:
     """A list of one may be written without its brackets."""
     return [value] if isinstance(value, str | int | float) else value
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(listed)]
+Numbers = Annotated[tuple[float, ...], BeforeValidator(listed)]
+Positives = Annotated[tuple[PositiveFloat, ...], BeforeValidator(listed)]
 
 
 class Checked(BaseModel):

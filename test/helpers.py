@@ -10,7 +10,7 @@ from types import SimpleNamespace as Fields
 import numpy as np
 
 from ltree_ros.critic import Transitions
-from ltree_ros.robot.parameter_file import load_settings
+from ltree_ros.robot.settings.parameter_file import load_settings
 from ltree_ros.shipped import find_config
 
 ROOT = Path(__file__).resolve().parent.parent

@@ -5,25 +5,26 @@ import re
 import pytest
 
 from helpers import ROOT
-from ltree_ros.agent.options import PredictOptions
+from ltree_ros.agent.options import AgentTreeOptions, PredictOptions
 from ltree_ros.cli.parser import COMMANDS, OPTIONS
-from ltree_ros.robot import settings
-from ltree_ros.tree import TreeOptions
+from ltree_ros.robot.sensors import base, generic, goal, laser_scan, mounting
+from ltree_ros.robot.settings import groups, schema
 
 MARKER = "<!-- The rest is written by test/test_docs.py. -->\n"
 GROUPS = {
-    "Top level": settings.Settings,
-    "Every stimulus group": settings.Stimulus,
-    "A LaserScan group": settings.ScanStimulus,
-    "A PoseStamped group without `fields`: a goal": settings.GoalStimulus,
-    "Any other group": settings.FieldStimulus,
-    "`response`": settings.Response,
-    "`reward`": settings.Reward,
-    "`robot`": settings.Robot,
-    "`guard`": settings.Guarding,
-    "`task`, for the reward node": settings.Task,
-    "`learner`": settings.Learner,
-    "`learner.tree`": TreeOptions,
+    "Top level": schema.Settings,
+    "Every stimulus group": base.SensorSettings,
+    "A LaserScan or Range group": mounting.MountedSettings,
+    "A LaserScan group": laser_scan.LidarSettings,
+    "A PoseStamped group without `fields`: a goal": goal.GoalSettings,
+    "A Range group, and any other": generic.FieldSettings,
+    "`response`": groups.Response,
+    "`reward`": groups.Reward,
+    "`robot`": groups.Robot,
+    "`guard`": groups.Guarding,
+    "`task`, for the reward node": groups.Task,
+    "`learner`": schema.Learner,
+    "`learner.tree`": AgentTreeOptions,
     "`learner.predict`": PredictOptions,
 }
 
@@ -31,7 +32,8 @@ GROUPS = {
 def settings_tables():
     lines = []
     for title, group in GROUPS.items():
-        inherited = settings.Stimulus.model_fields if settings.Stimulus in group.__bases__ else ()
+        parent = group.__bases__[0]
+        inherited = parent.model_fields if issubclass(parent, base.SensorSettings) else ()
         lines += ["", f"## {title}", "", "| Name | Default | Meaning |", "|---|---|---|"]
         for name, field in group.model_fields.items():
             if field.description and name not in inherited:
@@ -52,7 +54,7 @@ def settings_tables():
 def option_table():
     lines = ["", "| Option | Commands | Meaning |", "|---|---|---|"]
     for option, entry in OPTIONS.items():
-        users = [name for name, (_, _, options) in COMMANDS.items() if option in options.split()]
+        users = [name for name, (_, options) in COMMANDS.items() if option in options.split()]
         shown = option if option.startswith("-") else option.upper()
         lines.append(
             f"| `{shown}` | {', '.join(users)} | {entry['help'][0].upper()}{entry['help'][1:]} |"

@@ -21,7 +21,8 @@ warm = signatures()
 polygon = {"robot.radius": None, "robot.footprint": "[[0.2, 0.1], [-0.2, 0.1], [0, -0.2]]"}
 for config, changes in [("turtlebot3", {}), ("goal", polygon), ("arm", {"learner.critic": False})]:
     Recipe(config=config, changes=changes).start().run(300)
-Recipe(config="sonar").start().run(300)
+for config in "sonar", "car":
+    Recipe(config=config).start().run(300)
 for width in (1, 50):
     agent, rng = Agent([0] * width, [1] * width, [-1], [1]), np.random.default_rng(0)
     for step in range(400):
@@ -67,8 +68,8 @@ def test_numba_failing_beside_an_old_coverage_is_explained(tmp_path):
 def test_imports_point_one_way():
     layers = ["tree critic predictive", "agent", "robot", "nodes training report", "cli"]
     ranks = {name: rank for rank, names in enumerate(layers) for name in names.split()}
-    for path in [*ROOT.glob("ltree_ros/*/*.py"), *ROOT.glob("sim/*/*.py")]:
-        own, tree = path.parent.name, ast.parse(path.read_text())
+    for path in [*ROOT.glob("ltree_ros/*/**/*.py"), *ROOT.glob("sim/*/*.py")]:
+        own, tree = path.relative_to(ROOT).parts[1], ast.parse(path.read_text())
         for module in (n.module for n in ast.walk(tree) if isinstance(n, ast.ImportFrom)):
             top, _, layer = module.partition(".")
             layer = layer.split(".")[0]

@@ -15,11 +15,13 @@ from numpy.typing import ArrayLike
 from ltree_ros import storage
 from ltree_ros.agent.bounds import Bounds
 from ltree_ros.agent.explanation import Explanation, explain
+from ltree_ros.agent.history_features import HistoryFeatures, Past
 from ltree_ros.agent.memory import Chooser, Ending, Episodes, Memory, Step, demonstrated, step_dtype
+from ltree_ros.agent.migration import migrate
+from ltree_ros.agent.notes import Notes
 from ltree_ros.agent.options import AgentOptions
 from ltree_ros.agent.policy import NO_SAMPLES, Policy, perturb
 from ltree_ros.agent.progress import Progress
-from ltree_ros.agent.recall import Past, Recall
 from ltree_ros.agent.regrowth import regrow
 from ltree_ros.agent.selection import is_good_and_surprising
 from ltree_ros.arrays import Array, as_floats, as_rows, as_vector, require_finite
@@ -71,10 +73,10 @@ class Agent:
         self.steps = self._unlearned = 0
         self._pasts: dict[bool, Past] = {}  # frozen responses have a past of their own
         self._options: AgentOptions = options or AgentOptions()
-        self.options = self._options  # the setter sizes the memory and the recall
+        self.options = self._options  # the setter sizes the memory and the history
         self._response_type = "float64"
         self.progress = Progress()
-        self.notes: dict[str, Any] = {}
+        self.notes: Notes = {}
         self._rng = np.random.default_rng(seed)
         self._regrowth_seed = int(self._rng.integers(2**63))
         self._drift = np.zeros(self.response_size)
@@ -102,7 +104,7 @@ class Agent:
         for name in ("past_stimuli", "past_responses", "predict") if self.steps else ():
             if getattr(options, name) != (learned := getattr(self._options, name)):
                 raise InputError(f"{name}: the model was learned with {learned}")
-        self.recall = Recall(options, self.bounds, self._groups)
+        self.history = HistoryFeatures(options, self.bounds, self._groups)
         self._options = options
         if options.memory != self.memory.capacity:
             self.memory = Memory(self.memory.rows, options.memory)
@@ -110,7 +112,7 @@ class Agent:
     def act(self, stimulus: ArrayLike, explore: bool = True) -> Array:
         """A response. Without `explore`, the best known one, which does not affect learning."""
         given, policy = _vector(stimulus, "stimulus", self.stimulus_size), self.policy
-        wide = self._widen(given, explore, policy) if self.recall.is_used else given
+        wide = self._widen(given, explore, policy) if self.history.is_used else given
         normals = NO_SAMPLES
         if explore:
             drawn = self._rng.standard_normal((1, SAMPLES + 1, 1 + self.response_size))
@@ -125,7 +127,7 @@ class Agent:
         response = self.bounds.from_unit(unit)
         if explore:
             self._decision = Past(wide, response)
-        if self.recall.is_used:
+        if self.history.is_used:
             self._pasts[explore] = Past(wide, response)
         return response.astype(self._response_type)
 
@@ -177,8 +179,8 @@ class Agent:
             require_finite(step.applied, "applied")
             if intervention is None and not np.allclose(step.applied, step.proposed, 1e-6, 0):
                 step.chooser = Chooser.PERSON
-        if step.chooser == Chooser.PERSON and True in self._pasts:
-            self._pasts[True] = Past(decision.stimulus, step.applied)
+        if step.chooser == Chooser.PERSON:
+            self.overrule(step.applied)
         self._decision = None
         self.remember(step)
         if step.ending:
@@ -236,11 +238,16 @@ class Agent:
     def predictions(self, explore: bool = True) -> Array:
         """What the TD network predicted at the last `act`; empty if there is none."""
         past = self._pasts.get(explore)
-        return past.stimulus[self.recall.predictions_at :].copy() if past else np.empty(0)
+        return past.stimulus[self.history.predictions_at :].copy() if past else np.empty(0)
 
     def begin_episode(self, explore: bool) -> None:
         """Forget the past. `observe` does so for exploring responses when an episode ends."""
         self._pasts.pop(explore, None)
+
+    def overrule(self, applied: Array, explore: bool = True) -> None:
+        """A person replaced the last response, so the past that the next one sees holds theirs."""
+        if past := self._pasts.get(explore):
+            self._pasts[explore] = Past(past.stimulus, applied)
 
     def remember(self, step: Step) -> None:
         """Store a finished step without regrowing: `observe` for callers with their own pace."""
@@ -262,7 +269,7 @@ class Agent:
         self._unlearned = 0
         rng = np.random.default_rng([self._regrowth_seed, self.steps])
         return partial(
-            regrow, self.memory.rows, self.bounds, self.recall, self.options, self.policy, rng
+            regrow, self.memory.rows, self.bounds, self.history, self.options, self.policy, rng
         )
 
     def plan_save(self, path: str | os.PathLike[str]) -> Callable[[], None]:
@@ -296,6 +303,7 @@ class Agent:
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Agent:
         with storage.reading_model(Path(path).expanduser(), "model") as (header, arrays):
+            migrate(header, arrays)
             bounds = storage.from_arrays(Bounds, "bounds", arrays)
             options = AgentOptions.parse(header["options"])
             agent = cls(*vars(bounds).values(), options=options, groups=header["groups"])
@@ -314,22 +322,22 @@ class Agent:
         return agent
 
     def _widen(self, stimulus: Array, explore: bool, policy: Policy | None) -> Array:
-        return self.recall.widen(
+        return self.history.widen(
             stimulus, self._pasts.get(explore), policy.answers if policy else None
         )
 
     def _is_worth_keeping(self, step: Step) -> bool:
         if not self.options.keep or step.chooser == Chooser.TEACHER:
             return True
-        if self.policy is None:
+        if (policy := self.policy) is None:  # read once: another thread may replace it
             return not step.reward <= self.progress.recent_reward()
         recent = Memory(self.memory.rows[-64:], 65)
         recent.add(step, 0.0, False)
-        state = self.policy.state_of(
-            self.recall.widen_all(Episodes.of(recent.rows), self.policy.answers)[-2]
+        state = policy.state_of(
+            self.history.widen_all(Episodes.of(recent.rows), policy.answers)[-2]
         )
         return is_good_and_surprising(
-            self.policy.tree, state, self.bounds.to_unit(step.applied), step.reward
+            policy.tree, state, self.bounds.to_unit(step.applied), step.reward
         )
 
 

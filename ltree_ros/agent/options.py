@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt, model_validator
 
@@ -51,6 +51,26 @@ class PredictOptions(Checked):
     )
 
 
+class AgentTreeOptions(TreeOptions):
+    """An agent's tree has defaults of its own."""
+
+    smoothing: float | None = Field(  # type: ignore[assignment]
+        default=None,
+        gt=0,
+        description="Variance added to every leaf, scaled units; unset: from the data",
+    )
+    pruning: float = Field(
+        default=0.02,
+        ge=0,
+        lt=1,
+        description="c_β: leaves under this share of the best one are left out",
+    )
+
+
+def _as_set(tree: Any) -> Any:
+    return tree.model_dump(exclude_unset=True) if isinstance(tree, TreeOptions) else tree
+
+
 class AgentOptions(Checked):
     horizon: float = Field(
         default=25.0, gt=0, description="Steps over which rewards count, at least"
@@ -85,7 +105,7 @@ class AgentOptions(Checked):
         ge=10,
         description="Without the critic: grow from only so many good, surprising decisions",
     )
-    tree: TreeOptions = TreeOptions.model_construct()
+    tree: Annotated[AgentTreeOptions, BeforeValidator(_as_set)] = AgentTreeOptions.model_construct()
     predict: PredictOptions = PredictOptions.model_construct()
 
     @model_validator(mode="after")

@@ -8,14 +8,14 @@ from dataclasses import replace
 import numpy as np
 
 from ltree_ros.agent.bounds import Bounds
+from ltree_ros.agent.history_features import HistoryFeatures
 from ltree_ros.agent.memory import Chooser, Ending, Episodes
 from ltree_ros.agent.options import AgentOptions
 from ltree_ros.agent.policy import Policy
-from ltree_ros.agent.recall import Recall
 from ltree_ros.agent.scaling import Scaling
 from ltree_ros.agent.symmetry import with_images
 from ltree_ros.arrays import Array
-from ltree_ros.critic import Judgement, Transitions, fit_critic
+from ltree_ros.critic import CriticFit, Transitions, fit_critic
 from ltree_ros.tree import LearningTree
 from ltree_ros.tree.conditional import log_densities
 from ltree_ros.tree.learning_tree import RESPONSE_EMPHASIS, fill_missing
@@ -24,7 +24,7 @@ REACH = 1.3
 STRETCH, STRETCH_DOUBT, STRETCH_ROWS = 2.0, 8, 2500
 EPISODE_HORIZONS = 3  # that a stretched horizon must fit into an episode which is cut short
 LEAST_REWARDED = 20
-LEAF_SIZE, SMOOTHING, PRUNING = 60, 0.05, 0.02
+LEAF_SIZE, SMOOTHING = 60, 0.05
 SMOOTHING_TRIALS = np.array([0.2, 1, 5, 25])
 ROOMY_WIDTH = 10  # states with fewer components are crowded enough for finer leaves
 FINEST, FINEST_TAUGHT = 0.4, 0.2  # shares of LEAF_SIZE; a teacher's responses are less noisy
@@ -42,14 +42,14 @@ WILDEST_REWARD = 1e4  # times the width of the middle 98% of the rewards
 def regrow(
     rows: Array,
     bounds: Bounds,
-    recall: Recall,
+    history: HistoryFeatures,
     options: AgentOptions,
     last: Policy | None,
     rng: np.random.Generator,
 ) -> Policy | None:
     """The policy that `rows` teach, or `last` if they teach nothing yet."""
     fading = float(np.median(rows["duration"])) / options.horizon
-    steps, answers = _recollect(rows, bounds, recall, last)
+    steps, answers = _recollect(rows, bounds, history, last)
     if options.keep:
         kept = np.flatnonzero(rows["passed_over"] == 0)[-options.keep :]
         rows, steps = rows[kept], steps.only(kept)
@@ -65,27 +65,28 @@ def regrow(
 
     # A taught agent leaves its teacher's way only as its own experience grows.
     is_own = is_rewarded & ~is_taught
-    daring = min(is_own.sum() / WEANING, 1.0) ** 2 if is_taught.any() else 1.0
-    weights, judgement = is_taught * 1.0, None
+    critic_weight = min(is_own.sum() / WEANING, 1.0) ** 2 if is_taught.any() else 1.0
+    weights, fit = is_taught * 1.0, None
     if options.critic and is_rewarded.any():
         rewarded = replace(steps.only(is_rewarded), rewards=_rewards(rows[is_rewarded], options))
-        judgement = _judge(with_images(rewarded, scaling), scaling, last, fading, rng)
-        better = judgement.better_responses[-len(rewarded.sources) :]
-        responses[is_own], weights[is_own] = better[is_own[is_rewarded]], daring
+        fit = _fit_critic(with_images(rewarded, scaling), scaling, last, fading, rng)
+        better = fit.better_responses[-len(rewarded.sources) :]
+        responses[is_own], weights[is_own] = better[is_own[is_rewarded]], critic_weight
     elif is_own.any():
         weights[is_own] = _reinforcement(_rewards(rows[is_own], options))
 
-    is_quadratic = judgement is not None and judgement.is_quadratic
-    tree = _grow(states, responses, weights, bounds, options, is_quadratic, daring < 1)
-    noise = judgement.affordable_noise if judgement and is_quadratic else PLAIN_NOISE
-    noise = max(noise, CURIOUS_NOISE) if recall.foresight else noise
-    is_barren = judgement is not None and judgement.is_barren and not is_taught.any()
+    is_quadratic = fit is not None and fit.is_quadratic
+    tree = _grow(states, responses, weights, bounds, options, is_quadratic, critic_weight < 1)
+    noise = fit.affordable_noise if fit and is_quadratic else PLAIN_NOISE
+    noise = max(noise, CURIOUS_NOISE) if history.predictive else noise
+    is_barren = fit is not None and fit.is_barren and not is_taught.any()
     return Policy(
         scaling,
         tree,
-        judgement.critic if judgement else None,
-        reach=REACH * daring * (is_quadratic and options.polish),
-        noise=options.noise * (ROAMING_NOISE if is_barren else noise * max(daring, TAUGHT_NOISE)),
+        fit.critic if fit else None,
+        reach=REACH * critic_weight * (is_quadratic and options.polish),
+        noise=options.noise
+        * (ROAMING_NOISE if is_barren else noise * max(critic_weight, TAUGHT_NOISE)),
         persistence=math.exp(-fading * (ROAMING_HORIZONS if is_barren else NOISE_HORIZONS)),
         usual_densities=log_densities(
             tree.given_stimulus, states[:: 1 + len(states) // FAMILIAR_SAMPLE].copy()
@@ -95,18 +96,18 @@ def regrow(
 
 
 def _recollect(
-    rows: Array, bounds: Bounds, recall: Recall, last: Policy | None
+    rows: Array, bounds: Bounds, history: HistoryFeatures, last: Policy | None
 ) -> tuple[Transitions, Array | None]:
     """The steps between wide stimuli, and the TD network whose predictions widen them."""
     episodes, answers = Episodes.of(rows), None
-    if recall.foresight:
-        answers = recall.foresight.regrow(
+    if history.predictive:
+        answers = history.predictive.regrow(
             last.answers if last else None, episodes.stimuli, episodes.responses
         )
     # Charging a guard's cost to the applied response would punish braking.
     is_guarded = rows["intervention"][:, None] > 0
     responses = bounds.to_unit(np.where(is_guarded, rows["proposed"], rows["applied"]))
-    wide, ended = recall.widen_all(episodes, answers), rows["ending"] == Ending.TERMINATED
+    wide, ended = history.widen_all(episodes, answers), rows["ending"] == Ending.TERMINATED
     return Transitions(wide, episodes.sources, responses, rows["reward"], ended), answers
 
 
@@ -128,10 +129,8 @@ def _grow(
     units[states.shape[1] :] /= RESPONSE_EMPHASIS if options.scaling else half_ranges
 
     def grown(smoothing: float, rows: Array | slice) -> LearningTree:
-        ours = {"leaf_size": leaf_size, "smoothing": smoothing, "pruning": PRUNING}
-        chosen = options.tree.model_copy(
-            update=ours | options.tree.model_dump(exclude_defaults=True)
-        )
+        ours = {"leaf_size": leaf_size, "smoothing": smoothing}
+        chosen = options.tree.model_copy(update=ours | options.tree.model_dump(exclude_none=True))
         return LearningTree.grow(states[rows], responses[rows], weights[rows], chosen, units)
 
     def held_out_error(smoothing: float) -> float:
@@ -162,20 +161,20 @@ def _rewards(rows: Array, options: AgentOptions) -> Array:
     return np.asarray(rewards - options.guard_cost * (rewards.std() or 1.0) * rows["intervention"])
 
 
-def _judge(
+def _fit_critic(
     steps: Transitions,
     scaling: Scaling,
     last: Policy | None,
     fading: float,
     rng: np.random.Generator,
-) -> Judgement:
+) -> CriticFit:
     """`steps` are between raw stimuli, for the last critic had a scaling of its own."""
     earlier = None
     if last and last.critic:
         earlier = last.critic, fill_missing(last.scaling(steps.states))
         # Looking further ahead pays only once the world is known, and if it is predictable.
         known = min(len(steps.sources) / STRETCH_ROWS, 1) ** 2
-        stretch = 1 + STRETCH * known * (1 - last.critic.surprise) ** STRETCH_DOUBT
+        stretch = 1 + STRETCH * known * (1 - last.critic.model_error) ** STRETCH_DOUBT
         cuts = (~steps.is_followed & ~steps.terminated)[:-1].sum() / len(steps.sources)
         fading = min(fading, max(fading / stretch, EPISODE_HORIZONS * cuts))
     scaled = replace(steps, states=fill_missing(scaling(steps.states)))

@@ -1,4 +1,4 @@
-"""The `ltree` command. Each subcommand's module is imported only when it runs."""
+"""The `ltree` command. Each subcommand is a module of its name, imported only when it runs."""
 
 import atexit
 import gc
@@ -22,7 +22,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = make_parser()
     options = parser.parse_args(given[:ours])
     options.ros_args = given[ours:]
-    if options.ros_args and options.module != "nodes":
+    if options.ros_args and options.command not in ("node", "reward", "sim"):
         parser.error("--ros-args is only for node, reward and sim")
     # The matrices are small: more BLAS threads would only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -31,7 +31,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     atexit.register(gc.freeze)
     warnings.formatwarning = lambda message, *_: f"ltree: warning: {message}\n"
     try:
-        result = getattr(import_module(f"{__name__}.{options.module}"), options.command)(options)
+        result = getattr(import_module(f"{__name__}.{options.command}"), options.command)(options)
     except (InputError, WorldError, OSError) as error:
         print(f"ltree: error: {' '.join(str(error).splitlines())}", file=sys.stderr)
         return 2

@@ -13,13 +13,14 @@ from pathlib import Path
 from typing import Any
 
 from ltree_ros.agent import Agent
-from ltree_ros.cli.nodes import has_ros
-from ltree_ros.cli.offline import learn, progress_bar, recipe_of
+from ltree_ros.cli.ros import has_ros
+from ltree_ros.cli.shared import progress_bar, recipe_of
+from ltree_ros.cli.train import learn
 from ltree_ros.errors import InputError
 from ltree_ros.report.paths import draw_paths
 from ltree_ros.report.scene import Scene
 from ltree_ros.robot import demo as isolation
-from ltree_ros.robot.claim import claim
+from ltree_ros.robot.model_lock import lock_model
 from ltree_ros.robot.models import new_agent
 from ltree_ros.robot.settings import Settings
 from ltree_ros.robot.warm_up import warm_up
@@ -39,7 +40,7 @@ def demo(options: Namespace) -> dict[str, Any]:
     scene = _scene(training.env.body, options)
     training.after_step = scene.follow if scene else training.after_step
     _say("Preparing the kernels; the first time, they are compiled.")
-    warm_up(bool(training.agent.recall.foresight))
+    warm_up(bool(training.agent.history.predictive))
     folder = isolation.new_folder()
     model = (options.model or folder / "model.npz").resolve()
     uses_ros = has_ros() and not options.no_ros
@@ -49,7 +50,7 @@ def demo(options: Namespace) -> dict[str, Any]:
         _learn_over_ros(
             training, replace(recipe, changes=changes).settings(), options.steps, speed, folder
         )
-        with claim(model):
+        with lock_model(model):
             training.agent = Agent.load(model)
             training.save(model)
     else:
@@ -62,7 +63,7 @@ def demo(options: Namespace) -> dict[str, Any]:
     agent = training.agent
     _say("Driving before and after, with the guard off.")
     env = replace(recipe, changes=recipe.changes | {"guard.enabled": False}).robot_env()
-    novice = new_agent(env.settings, env.senses, env.actuator)
+    novice = new_agent(env.settings, env.sensors, env.actuator)
     runs = {
         "before": drives(env, novice.act, 0, RUNS),
         "after": drives(env, Frozen(agent), 0, RUNS),
@@ -120,7 +121,7 @@ def _learn_over_ros(
 
     with ExitStack() as stack:
         process = stack.enter_context(ros_process(ros_args))
-        simulation = Simulation(env.ready_body(), env.topics, speed)
+        simulation = Simulation(env.ready_body(), env.robot.topics, speed)
         logs = {command: folder / f"{command}.log" for command in ("reward", "node")}
         children = {
             log: stack.enter_context(_child([command, *ros_args], log))

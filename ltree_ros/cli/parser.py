@@ -71,7 +71,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "--map": {"help": "a Nav2 map's YAML file, or a built-in world: arena, rooms, empty"},
     "--env": {"metavar": "ID", "help": "Gymnasium environment, in place of the simulated robot"},
     "--config": {
-        "help": "settings file, or one of obstacle, goal, sonar, arm, turtlebot3, turtlebot4"
+        "help": "settings file, or one of obstacle, goal, sonar, car, arm, turtlebot3, turtlebot4"
     },
     "--set": {
         "action": "append",
@@ -117,49 +117,41 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "--json": {"action": "store_true", "help": "print the result as one JSON object"},
 }
 ROS_ARGS = " Settings follow --ros-args --params-file FILE."
-# The module, the description and the options of each command.
+# The description and the options of each command.
 COMMANDS = {
     "demo": (
-        "demo",
         "Watch a simulated robot learn to drive, over ROS 2.",
         "--map --config --set --model --steps --seed --speed --no-ros --watch --record --json",
     ),
     "init": (
-        "starting",
         "Write a settings file for a running robot, or a bag.",
         "bag --out --set --json",
     ),
-    "node": ("nodes", "Run the controller node." + ROS_ARGS, ""),
-    "reward": ("nodes", "Run the reward node." + ROS_ARGS, ""),
-    "sim": ("nodes", "Run the simulator node." + ROS_ARGS, "--config --map --speed"),
+    "node": ("Run the controller node." + ROS_ARGS, ""),
+    "reward": ("Run the reward node." + ROS_ARGS, ""),
+    "sim": ("Run the simulator node." + ROS_ARGS, "--config --map --speed"),
     "train": (
-        "offline",
         "Learn without ROS, at full speed.",
         "--out --resume --map --env --config --set --steps --seed --json",
     ),
     "evaluate": (
-        "offline",
         "Score a frozen model.",
         "model --map --env --no-guard --runs --seconds --seed --json",
     ),
-    "inspect": ("looking", "Print a model's summary.", "model --rules --json"),
+    "inspect": ("Print a model's summary.", "model --rules --json"),
     "report": (
-        "looking",
         "Write a page that shows what a model has learned.",
         "model --out --json",
     ),
     "teach": (
-        "teaching",
         "Seed a model from bags or tables.",
         "sources --config --set --out --resume --json",
     ),
     "experiment": (
-        "experiments",
         "Reproduce an experiment of the papers.",
         "name --defaults --taught --size --noise --budget --figure --seed --json",
     ),
     "sweep": (
-        "offline",
         "Train and score over many seeds and settings.",
         "--out --map --env --config --set --vary --seeds --at "
         "--no-guard --runs --jobs --dask --json",
@@ -171,11 +163,11 @@ def make_parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="ltree", description="Learn a robot controller from a reward.")
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for name, (module, description, options) in COMMANDS.items():
+    for name, (description, options) in COMMANDS.items():
         command = commands.add_parser(
             name, help=description.removesuffix(ROS_ARGS), description=description
         )
-        command.set_defaults(module=module, json=False)
+        command.set_defaults(json=False)
         world = command.add_mutually_exclusive_group() if "--env" in options else command
         for option in options.split():
             (world if option in ("--map", "--env") else command).add_argument(

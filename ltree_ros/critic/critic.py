@@ -22,16 +22,16 @@ from ltree_ros.critic.transitions import Transitions
 
 TRACE = 0.6  # λ
 LEAST_TREES, MOST_TREES, TREE_ROWS = 6, 16, 32_000
-# Leaves and ridge grow with the surprise: a predictable world can be fitted finely.
-LEAF_SIZE, LEAF_SIZE_PER_SURPRISE, MOST_LEAVES = 5.0, 50.0, 250
-RIDGE, RIDGE_PER_SURPRISE = 1.0, 200.0
+# Leaves and ridge grow with the model error: a predictable world can be fitted finely.
+LEAF_SIZE, LEAF_SIZE_PER_ERROR, MOST_LEAVES = 5.0, 50.0, 250
+RIDGE, RIDGE_PER_ERROR = 1.0, 200.0
 MASTERY_ROWS, MASTERED_RIDGE = 2000, 0.2
-ADVANTAGE_TREES, ADVANTAGE_LEAF_PER_SURPRISE = 16, 30.0
+ADVANTAGE_TREES, ADVANTAGE_LEAF_PER_ERROR = 16, 30.0
 SWEEP_ROWS, LEAST_SWEEPS, MOST_SWEEPS = 16_000, 2, 16
-DOUBT = 6.0  # how fast surprise erodes the trust in responses that were not taken
+DOUBT = 6.0  # how fast model error erodes the trust in responses that were not taken
 # Regrets steepen the values, which raises the regrets. At full strength that runs away, slowly.
 MOST_REGRET = 0.65
-FIRST_SURPRISE = 0.1
+FIRST_ERROR = 0.1
 INERTIA, INERTIA_ROWS = 0.6, 4000
 STRAYING_COST = 0.2  # of a step's worth, one spread from the middle in every direction
 
@@ -40,14 +40,14 @@ STRAYING_COST = 0.2  # of a step's worth, one spread from the middle in every di
 class Critic:
     value: Forest
     advantage: Forest  # of the coefficients that `quadratic` takes
-    surprise: float
+    model_error: float
 
     def values(self, states: Array) -> Array:
         return self.value.predict(self.value.locate(states), affine(states))[:, 0]
 
 
 @dataclass(frozen=True, eq=False)
-class Judgement:
+class CriticFit:
     critic: Critic
     better_responses: Array
     is_quadratic: bool  # else the advantage forest would mislead, and only the tree should answer
@@ -60,16 +60,16 @@ def fit_critic(
     discount: float,
     earlier: tuple[Critic, Array] | None,
     rng: np.random.Generator,
-) -> Judgement:
+) -> CriticFit:
     """`earlier` holds the last critic, to start from, and the states as it would see them."""
-    values, surprise = np.zeros(len(steps.states)), FIRST_SURPRISE
+    values, model_error = np.zeros(len(steps.states)), FIRST_ERROR
     if earlier:
-        values, surprise = earlier[0].values(earlier[1]), earlier[0].surprise
+        values, model_error = earlier[0].values(earlier[1]), earlier[0].model_error
     steps = _steadied(steps, discount)
-    effects = fit_effects(steps, surprise, rng)
+    effects = fit_effects(steps, model_error, rng)
     value, values, terms = _sweep(steps, effects, discount, values, rng)
     states, size = steps.states[steps.sources], steps.responses.shape[1]
-    if effects.surprise < PREDICTABLE and not effects.is_jumpy:  # jumps have no slopes
+    if effects.model_error < PREDICTABLE and not effects.is_jumpy:  # jumps have no slopes
         terms[:, :size] += missed_slopes(steps, effects, value, discount)
     if earlier:
         # Each forest errs in its own way, so the earlier ones make a larger forest for nothing.
@@ -82,14 +82,14 @@ def fit_critic(
         None,
         rng,
         trees=ADVANTAGE_TREES,
-        leaf_size=max(ADVANTAGE_LEAF_PER_SURPRISE * effects.surprise, 2, len(states) / 500),
+        leaf_size=max(ADVANTAGE_LEAF_PER_ERROR * effects.model_error, 2, len(states) / 500),
         ridge=1.0,
     )
     advantage = smoother.fit(terms)
     terms = advantage.predict(smoother.leaves, smoother.features)
     peaks = find_peaks(steps, effects, terms, rng)
-    return Judgement(
-        Critic(value, advantage, effects.surprise),
+    return CriticFit(
+        Critic(value, advantage, effects.model_error),
         quadratic.climb(terms, steps.responses, 2.0) if peaks is None else peaks,
         is_quadratic=peaks is None,
         affordable_noise=affordable_noise(
@@ -122,14 +122,14 @@ def _sweep(
         steps.rewards,
         steps.terminated,
     )
-    surprise, trust = effects.surprise, (1 - effects.surprise) ** DOUBT
+    model_error, trust = effects.model_error, (1 - effects.model_error) ** DOUBT
     # A predictable world that is well known can be fitted finely, and planned through the model.
     mastery = trust * min(len(sources) / MASTERY_ROWS, 1) ** 2
     carries = discount * TRACE * (1 - mastery / 2) * steps.is_followed
     onward = rewards[~ended] if not ended.all() else np.zeros(1)
     least = min(rewards.min(), onward.min() / (1 - discount))
     most = max(rewards.max(), onward.max() / (1 - discount))
-    # A final state is worth the surprise in its reward. Seeing that, the value forest can warn
+    # A final state is worth its unexpected reward. Seeing that, the value forest can warn
     # of a response that would have ended the episode.
     final_values = (rewards - effects.expected_rewards)[ended] / discount
     known = np.sort(np.concatenate([sources, arrivals[ended]]))
@@ -154,9 +154,9 @@ def _sweep(
         rng,
         trees=int(np.clip(TREE_ROWS / len(known), LEAST_TREES, MOST_TREES)),
         leaf_size=max(
-            LEAF_SIZE + LEAF_SIZE_PER_SURPRISE * surprise, len(known) / MOST_LEAVES / (1 + mastery)
+            LEAF_SIZE + LEAF_SIZE_PER_ERROR * model_error, len(known) / MOST_LEAVES / (1 + mastery)
         ),
-        ridge=max(RIDGE, RIDGE_PER_SURPRISE * surprise) * MASTERED_RIDGE**mastery,
+        ridge=max(RIDGE, RIDGE_PER_ERROR * model_error) * MASTERED_RIDGE**mastery,
     )
     forest = regression.fit(targets())
     leaves = forest.locate(steps.states)

@@ -15,10 +15,10 @@ LEAF_SIZE = 20
 LEAF_BUDGET = 75_000  # leaves times features squared, which is about what fitting them costs
 SLOPE_EMPHASIS = 2.0
 MOST_ROWS = 3000
-PREDICTABLE = 0.1  # surprise below which a finer model, and leaning on it, pay
+PREDICTABLE = 0.1  # model error below which a finer model, and leaning on it, pay
 FINE_LEAF_BUDGET, FINE_MOST_ROWS = 300_000, 10_000
 JUMPY_RIDGE = 10.0
-RIDGE = 400.0  # at a surprise of 1
+RIDGE = 400.0  # at a model error of 1
 MOST_PRODUCTS = 128  # stimulus × response features
 
 
@@ -41,17 +41,17 @@ class Effects:
     jacobians: Jacobians
     reward_terms: Array  # the reward's slopes, then its curvatures
     expected_rewards: Array  # had the episode not ended
-    surprise: float  # the share of the states' change that the model cannot explain
+    model_error: float  # the share of the states' change that the model cannot explain
     is_jumpy: bool  # states barely persist, as in a bandit or on a grid
 
 
-def fit_effects(steps: Transitions, surprise: float, rng: np.random.Generator) -> Effects:
-    """`surprise` is the last model's; the more there is, the smoother this one is made."""
+def fit_effects(steps: Transitions, model_error: float, rng: np.random.Generator) -> Effects:
+    """`model_error` is the last model's; the more there is, the smoother this one is made."""
     states, responses = steps.states[steps.sources], steps.responses
     changes = steps.states[steps.arrivals] - states
     has_products = states.shape[1] * responses.shape[1] <= MOST_PRODUCTS
     bends, tilts = _bends(responses)
-    is_fine = surprise < PREDICTABLE
+    is_fine = model_error < PREDICTABLE
     budget, most_rows = (FINE_LEAF_BUDGET, FINE_MOST_ROWS) if is_fine else (LEAF_BUDGET, MOST_ROWS)
     # A final reward says more of where the step arrived than of its response.
     rows = np.flatnonzero(~steps.terminated | (steps.terminated.mean() > 0.5))
@@ -62,7 +62,7 @@ def fit_effects(steps: Transitions, surprise: float, rng: np.random.Generator) -
     slopes = (targets - means)[:, -1:] * (responses[rows] - responses[rows].mean(axis=0))
     guide = np.hstack([standardised(targets), SLOPE_EMPHASIS * standardised(slopes)])
     features = _features(states[rows], responses[rows], bends[rows], has_products)
-    # Where states jump, surprise says nothing of the reward.
+    # Where states jump, the model error says nothing of the reward.
     is_jumpy = bool(changes.var(axis=0).sum() > 0.75 * states.var(axis=0).sum())
     model = Regression(
         states[rows],
@@ -71,7 +71,7 @@ def fit_effects(steps: Transitions, surprise: float, rng: np.random.Generator) -
         rng,
         trees=TREES,
         leaf_size=max(LEAF_SIZE, len(rows) * features.shape[1] ** 2 / budget),
-        ridge=JUMPY_RIDGE if is_jumpy else max(RIDGE * surprise**1.5, 0.3),
+        ridge=JUMPY_RIDGE if is_jumpy else max(RIDGE * model_error**1.5, 0.3),
     ).fit(targets - means)
     leaves = model.locate(states)
     expected, slopes, curvatures = _expand(model.weights, leaves, states, responses, bends)
@@ -84,7 +84,7 @@ def fit_effects(steps: Transitions, surprise: float, rng: np.random.Generator) -
         jacobians=_jacobians(model.weights, leaves, responses, has_products),
         reward_terms=np.hstack([slopes[:, :, -1] - curvatures * tilts, curvatures]),
         expected_rewards=expected[:, -1],
-        surprise=float(min(unexplained.mean(), 1.0)) if moving.any() else 0.0,
+        model_error=float(min(unexplained.mean(), 1.0)) if moving.any() else 0.0,
         is_jumpy=is_jumpy,
     )
 

@@ -26,7 +26,7 @@ def affordable_noise(
         for noise in NOISES
     ]
     noise = float(np.interp(BUDGET * stake, np.maximum.accumulate(costs), NOISES))
-    if effects.surprise < PREDICTABLE:
+    if effects.model_error < PREDICTABLE:
         # Where little noise is affordable, the task needs precision, and that has to be practised.
         known = min(len(steps.sources) / KNOWN_ROWS, 1) ** 2
         noise *= 1 - known * max(1 - noise / DELICATE, 0)
@@ -35,7 +35,7 @@ def affordable_noise(
 
 def is_barren(steps: Transitions, effects: Effects) -> bool:
     """Whether the response moves the state, yet the reward is flat or only charges for effort."""
-    if steps.terminated.any() or effects.surprise > 0.5 or abs(effects.shifts).mean() < 1e-3:
+    if steps.terminated.any() or effects.model_error > 0.5 or abs(effects.shifts).mean() < 1e-3:
         return False
     effort = affine(steps.responses**2)
     fitted = effort @ np.linalg.lstsq(effort, steps.rewards, rcond=None)[0]

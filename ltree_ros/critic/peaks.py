@@ -14,7 +14,7 @@ SIGNIFICANT = 0.08  # share of the reward's variance that the response must expl
 TRIAL_ROWS, MOST_ROWS = 1000, 4000
 ROAMING = 0.25
 INERT = 0.02  # spreads of the state, for a full response
-FORESEEABLE = 0.4  # surprise below which one step leads into the next; random stimuli give 0.5
+FORESEEABLE = 0.4  # model error below which one step leads into the next; random stimuli give 0.5
 STRIDES = (0.3, 0.3, 0.15, 0.15)
 CENTRING_STRIDES, SOFTNESS = (0.15, 0.15, 0.15, 0.1, 0.1, 0.1), 0.8
 TREES, LEAF_SIZE, RIDGE = 16, 5, 0.3
@@ -69,7 +69,7 @@ def find_peaks(
     peaks, heights = climb(
         np.where(is_roaming, rng.uniform(-1, 1, responses.shape), responses), True
     )
-    if effects.surprise < FORESEEABLE:
+    if effects.model_error < FORESEEABLE:
         # Of two equally good ways, keep to the one that the last response was on.
         kept, kept_heights = climb(np.roll(responses, 1, axis=0), False)
         is_kept = np.roll(steps.is_followed, 1) & (kept_heights > heights - tolerance)

@@ -33,7 +33,7 @@ class Behaviour:
         rng, bounds = np.random.default_rng(0), agent.bounds
         episodes = Episodes.of(agent.memory.rows)
         chosen = rng.permutation(episodes.sources)[:SAMPLE]
-        stimuli = agent.recall.widen_all(episodes, policy.answers)[chosen]
+        stimuli = agent.history.widen_all(episodes, policy.answers)[chosen]
         answers = [explain(policy, bounds, stimulus) for stimulus in stimuli]
         responses = np.array([answer.response for answer in answers])
         branches, disagreement = np.full(responses.shape, np.nan), np.empty(len(answers))

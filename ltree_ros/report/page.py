@@ -11,12 +11,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
 from ltree_ros.agent import Agent
+from ltree_ros.agent.notes import Notes
 from ltree_ros.agent.policy import Policy
 from ltree_ros.report import figures, summary, units
 from ltree_ros.report.behaviour import Behaviour
 from ltree_ros.report.paths import draw_paths
-from ltree_ros.robot.parameter_file import flatten
 from ltree_ros.robot.settings import Settings
+from ltree_ros.robot.settings.parameter_file import flatten
 from ltree_sim.errors import WorldError
 from ltree_sim.plans import open_plan
 
@@ -25,7 +26,7 @@ MOST_PANELS, MOST_RESPONSES = 16, 8
 
 def render(agent: Agent, title: str) -> str:
     notes = agent.notes
-    settings = Settings.from_parameters(notes["settings"]) if "settings" in notes else None
+    settings = Settings.of_model(notes["settings"]) if "settings" in notes else None
     chosen = flatten(notes.get("settings") or {"learner": agent.options.model_dump(mode="json")})
     content = {
         "title": title,
@@ -47,7 +48,7 @@ def _policy(agent: Agent, policy: Policy, settings: Settings | None) -> dict[str
     if settings:
         stimuli = [_with_unit(name, units.stimulus_unit(name, settings)) for name in stimuli]
         responses = [_with_unit(name, units.response_unit(name, settings)) for name in responses]
-    stimuli, behaviour = agent.recall.names(stimuli, responses), Behaviour.of(agent, policy)
+    stimuli, behaviour = agent.history.names(stimuli, responses), Behaviour.of(agent, policy)
     drawn, tree = responses[:MOST_RESPONSES], policy.tree
     shown, unshown = np.split(behaviour.that_matter, [MOST_PANELS // len(drawn)])
     means = [agent.bounds.from_unit(mean[tree.stimulus_size :].copy())[0] for mean in tree.means]
@@ -64,7 +65,7 @@ def _policy(agent: Agent, policy: Policy, settings: Settings | None) -> dict[str
     }
 
 
-def _paths(notes: dict[str, Any]) -> dict[str, Any]:
+def _paths(notes: Notes) -> dict[str, Any]:
     try:
         grid, missing = open_plan(notes["map"]), ""
     except WorldError as error:

@@ -24,7 +24,7 @@ class Scene:
     """Call `follow` after each of `steps` steps."""
 
     def __init__(self, rover: Rover, steps: int, is_live: bool, is_recording: bool) -> None:
-        self._rover, self._is_live = rover, is_live
+        self._rover, self._is_live, self._last_step = rover, is_live, steps
         self._record_stride = -(-steps // FRAMES) if is_recording else 0
         self._figure = _window() if is_live else FigureCanvasAgg(Figure(SIZE, DPI)).figure
         self._frames: list[Image.Image] = []
@@ -47,6 +47,8 @@ class Scene:
         self._caption = self._figure.text(0.5, 0.92, "", horizontalalignment="center")
 
     def follow(self) -> None:
+        if self._steps == self._last_step:  # the robot drives on while its last steps are checked
+            return
         rover, self._steps = self._rover, self._steps + 1
         self._path.append((rover.pose[0], rover.pose[1]))
         self._distances.append(rover.distance)

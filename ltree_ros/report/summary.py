@@ -31,9 +31,9 @@ def summarise(agent: Agent) -> dict[str, Any]:
     if policy:
         summary |= {"depth": int(policy.tree.levels.max()), "exploration_noise": policy.noise}
     if policy and policy.critic:
-        summary["surprise"] = policy.critic.surprise
-    if foresight := agent.recall.foresight:
-        summary["predictions"] = foresight.names(response_names(agent))
+        summary["model_error"] = policy.critic.model_error
+    if predictive := agent.history.predictive:
+        summary["predictions"] = predictive.names(response_names(agent))
     return summary
 
 
@@ -50,15 +50,15 @@ def trend(agent: Agent) -> str:
 
 
 def stimulus_names(agent: Agent) -> list[str]:
-    return _names(agent, "stimulus", agent.stimulus_size)
+    return _names(agent.notes.get("stimulus_names"), "stimulus", agent.stimulus_size)
 
 
 def response_names(agent: Agent) -> list[str]:
-    return _names(agent, "response", agent.response_size)
+    return _names(agent.notes.get("response_names"), "response", agent.response_size)
 
 
-def _names(agent: Agent, kind: str, size: int) -> list[str]:
-    names = agent.notes.get(f"{kind}_names") or [f"{kind}[{index}]" for index in range(size)]
+def _names(given: list[str] | None, kind: str, size: int) -> list[str]:
+    names = given or [f"{kind}[{index}]" for index in range(size)]
     if len(names) != size:
         raise InputError(f"notes: {kind}_names must hold {size} names")
     return [str(name) for name in names]
@@ -66,7 +66,7 @@ def _names(agent: Agent, kind: str, size: int) -> list[str]:
 
 def prediction_rules(agent: Agent) -> str:
     """The TD network's trees, readably; empty if there are none."""
-    foresight, policy = agent.recall.foresight, agent.policy
-    if not (foresight and policy and policy.answers is not None):
+    predictive, policy = agent.history.predictive, agent.policy
+    if not (predictive and policy and policy.answers is not None):
         return ""
-    return foresight.rules(policy.answers, stimulus_names(agent), response_names(agent))
+    return predictive.rules(policy.answers, stimulus_names(agent), response_names(agent))

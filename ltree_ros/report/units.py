@@ -2,7 +2,8 @@
 
 import re
 
-from ltree_ros.robot.settings import JOINT_STATE, RANGE, Settings
+from ltree_ros.robot.messages import JOINT_STATE, RANGE
+from ltree_ros.robot.settings import Settings
 
 BY_PATH = {
     r"(twist\.linear|^linear)\.[xyz]$": "m/s",
@@ -25,7 +26,7 @@ def stimulus_unit(name: str, settings: Settings) -> str:
 def response_unit(name: str, settings: Settings) -> str:
     if settings.response.joints:
         return BY_JOINT_FIELD["velocity"]
-    return _by_path(name) if settings.response.is_velocity else ""
+    return _by_path(name) if settings.response.is_twist else ""
 
 
 def _by_path(name: str) -> str:

@@ -14,8 +14,8 @@ from typing import Any
 from ltree_ros.errors import InputError
 from ltree_ros.launching import DemoPlan
 from ltree_ros.robot.models import ros_home
-from ltree_ros.robot.parameter_file import load_settings
 from ltree_ros.robot.settings import Settings
+from ltree_ros.robot.settings.parameter_file import load_settings
 
 NAMESPACE = "/ltree_demo"
 LOCAL_ONLY = {

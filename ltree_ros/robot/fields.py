@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ltree_ros.errors import InputError
+from ltree_ros.robot.pose import Pose
 
 LARGEST = 1e9  # beyond this a reading is a fault or a sentinel, not a measurement
 MAX_ARRAY = 256
@@ -53,8 +54,18 @@ def measured(value: float) -> float:
 
 
 def yaw_of(quaternion: Any) -> float:
-    x, y, z, w = (measured(getattr(quaternion, axis)) for axis in "xyzw")
+    x, y, z, w = quaternion.x, quaternion.y, quaternion.z, quaternion.w
+    if not abs(x) + abs(y) + abs(z) + abs(w) <= LARGEST:
+        return math.nan
     return math.atan2(2 * (w * z + x * y), w * w + x * x - y * y - z * z)
+
+
+def planar_pose(pose: Any) -> Pose:
+    """A geometry_msgs/Pose, seen from above."""
+    x, y, yaw = float(pose.position.x), float(pose.position.y), yaw_of(pose.orientation)
+    if not abs(x) + abs(y) + abs(yaw) <= LARGEST:
+        raise InputError("its pose is not finite")
+    return Pose(complex(x, y), yaw)
 
 
 def numbers_in(value: Any, name: str, is_angle: bool = False) -> Iterator[tuple[str, float]]:
@@ -80,12 +91,20 @@ def numbers_in(value: Any, name: str, is_angle: bool = False) -> Iterator[tuple[
         raise InputError(f"the field '{name}' is not a number, array, vector or quaternion")
 
 
-def _rotation(quaternion: Any, name: str) -> Iterator[tuple[str, float]]:
-    """The world's up and east as the body sees them, which are the same for q and -q."""
+def rotation_matrix(quaternion: Any) -> tuple[tuple[float, float, float], ...]:
+    """Its rows; NaN for a quaternion of no length."""
     x, y, z, w = (measured(getattr(quaternion, axis)) for axis in "xyzw")
     twice = 2 / ((x * x + y * y + z * z + w * w) or math.nan)
-    up = twice * (x * z - w * y), twice * (y * z + w * x), 1 - twice * (x * x + y * y)
-    east = 1 - twice * (y * y + z * z), twice * (x * y - w * z), twice * (x * z + w * y)
+    return (
+        (1 - twice * (y * y + z * z), twice * (x * y - w * z), twice * (x * z + w * y)),
+        (twice * (x * y + w * z), 1 - twice * (x * x + z * z), twice * (y * z - w * x)),
+        (twice * (x * z - w * y), twice * (y * z + w * x), 1 - twice * (x * x + y * y)),
+    )
+
+
+def _rotation(quaternion: Any, name: str) -> Iterator[tuple[str, float]]:
+    """The world's up and east as the body sees them, which are the same for q and -q."""
+    east, _, up = rotation_matrix(quaternion)
     for direction, vector in ("up", up), ("east", east):
         for axis, number in zip("xyz", vector, strict=True):
             yield f"{name}.{direction}_{axis}", measured(number)

@@ -6,29 +6,41 @@ from types import SimpleNamespace
 import numpy as np
 
 from ltree_ros.agent import Agent, AgentOptions
-from ltree_ros.robot.clearance import least_gap
-from ltree_ros.robot.guard import Guard, footprint_of
-from ltree_ros.robot.scan import Scan, read_scan, sector_ranges
-from ltree_ros.robot.settings import Guarding, Robot, ScanStimulus
+from ltree_ros.robot.actuators import make_actuator
+from ltree_ros.robot.messages import SCAN, TWIST
+from ltree_ros.robot.pose import Pose
+from ltree_ros.robot.safety.beams import carry
+from ltree_ros.robot.safety.clearance import Footprint, least_gap
+from ltree_ros.robot.safety.movers import NO_POINTS
+from ltree_ros.robot.sensors import Sensors
+from ltree_ros.robot.sensors.stamps import Clock
+from ltree_ros.robot.settings import Settings
 
-ROBOT = Robot.model_construct(radius=0.1, deceleration=1.0)
+PARAMETERS = {
+    "stimuli": ["lidar"],
+    "lidar": {"topic": "scan", "type": SCAN},
+    "robot": {"radius": 0.1, "deceleration": 1.0},
+    "response": {
+        "topic": "cmd_vel",
+        "type": TWIST,
+        "fields": ["linear.x", "angular.z"],
+        "low": [-1, -1],
+        "high": [1, 1],
+    },
+}
 
 
-def warm_up_scans() -> Scan:
-    message = SimpleNamespace(
-        angle_min=-math.pi, angle_increment=0.1, range_min=0.1, range_max=5.0, ranges=[1.0] * 63
-    )
-    scan = read_scan(message, ScanStimulus.model_construct())
-    sector_ranges(scan.points, 3, 3.0, 3.0)
-    least_gap(footprint_of(ROBOT), scan.points)
-    return scan
+def warm_up_scans() -> tuple[Settings, Sensors]:
+    """All that the reward node needs."""
+    settings = Settings.from_parameters(PARAMETERS)
+    sensors = Sensors(settings.senses, "")
+    _scan(sensors, 0.0)
+    least_gap(Footprint.of(settings.body), sensors.lidars[0].scans[""].points)
+    return settings, sensors
 
 
 def warm_up(predicting: bool = False) -> None:
-    guard, scan = Guard(ROBOT, Guarding.model_construct(), -np.ones(3), np.ones(3)), warm_up_scans()
-    for now in (0.0, 0.1):
-        guard.check(np.ones(3), scan, 0.0, 0.25, now)
-
+    _warm_up_guard()
     options = AgentOptions.parse({"predict": {"events": ["stimulus > 0"] * predicting}})
     agent, stimulus = Agent([-1] * 2, [1] * 2, [-1] * 2, [1] * 2, options=options), np.zeros(2)
     for _ in range(agent.options.first_growth + 1):
@@ -37,3 +49,21 @@ def warm_up(predicting: bool = False) -> None:
     agent.act([math.nan, 0.0], explore=False)
     if agent.policy:
         agent.explain(stimulus)
+
+
+def _warm_up_guard() -> None:
+    """A robot in a tight ring of walls is blocked, and so looks for a way out."""
+    settings, sensors = warm_up_scans()
+    base = make_actuator(settings, sensors)
+    carry(NO_POINTS, Pose().numbers)
+    for now in np.arange(0.0, 2.0, 0.1).tolist():
+        _scan(sensors, now)
+        base.update(now + 0.01)
+        base.command(np.array([1.0, 0.0]), now + 0.01, 0.1, 0.25)
+        base.review(True, now + 0.01)
+
+
+def _scan(sensors: Sensors, now: float) -> None:
+    layout = {"angle_min": -math.pi, "angle_increment": 0.1, "range_min": 0.1, "range_max": 5.0}
+    (clock := Clock()).set(now)
+    sensors.trigger.receive(SimpleNamespace(ranges=[0.14 + now / 1000] * 63, **layout), clock)

@@ -60,7 +60,7 @@ def score(
     """Score the frozen agent: where it learned, unless an environment or a world is named."""
     if "settings" in agent.notes and not env_name:
         parameters = agent.notes["settings"]
-        settings = Settings.from_parameters(
+        settings = Settings.of_model(
             parameters | {"guard": parameters["guard"] | {"enabled": guarded}}
         )
         robot = RobotEnv(settings, world or agent.notes.get("map", DEFAULT_WORLD))

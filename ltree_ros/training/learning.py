@@ -9,13 +9,14 @@ from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
+import numpy as np
 from pydantic import Field
 
 from ltree_ros.agent import Agent, AgentOptions
 from ltree_ros.errors import InputError
 from ltree_ros.robot.models import new_agent, resume
-from ltree_ros.robot.parameter_file import load_settings, nest, read_parameters
 from ltree_ros.robot.settings import Settings
+from ltree_ros.robot.settings.parameter_file import load_settings, nest, read_parameters
 from ltree_ros.shipped import find_config
 from ltree_ros.training.evaluation import make_env
 from ltree_ros.training.robot_env import RobotEnv
@@ -23,6 +24,8 @@ from ltree_ros.training.trail import Trail
 from ltree_ros.validation import Checked
 from ltree_sim.rover import Rover
 from ltree_sim.world import DEFAULT_WORLD
+
+RESCUE_TIME, RESCUE_STEPS, MOST_RESCUES = 30.0, 10, 5  # s and periods with no step; times in a row
 
 
 @dataclass(frozen=True)
@@ -58,11 +61,11 @@ class Recipe:
         """A fresh agent, or the one in `model`, ready to learn."""
         if self.env is None:
             robot = self.robot_env()
-            settings, senses = robot.settings, robot.senses
+            settings, sensors = robot.settings, robot.sensors
             agent = (
-                resume(model, settings, senses)
+                resume(model, settings, sensors)
                 if model
-                else new_agent(settings, senses, robot.actuator)
+                else new_agent(settings, sensors, robot.actuator)
             )
             return Training(robot, agent, settings.seed + agent.steps)
         env, (seed, options) = make_env(self.env), self.learner()
@@ -90,12 +93,12 @@ class Training:
 
     def __post_init__(self) -> None:
         body = getattr(self.env, "body", None)
-        self._steps, self._trail = self._live(), Trail(body) if isinstance(body, Rover) else None
+        self._trail = Trail(body) if isinstance(body, Rover) else None
+        self._steps = self._drive(self.env) if isinstance(self.env, RobotEnv) else self._play()
 
     def run(self, steps: int) -> None:
         for _ in range(steps):
             next(self._steps)
-            self.follow()
 
     def follow(self) -> None:
         """Take note of a step, even one in which something else drove the robot."""
@@ -108,19 +111,38 @@ class Training:
             self._trail.note_in(self.agent.notes)
         self.agent.save(path)
 
-    def _live(self) -> Iterator[None]:
+    def _play(self) -> Iterator[None]:
         env, agent, shape = self.env, self.agent, self.env.action_space.shape or ()
-        is_robot = isinstance(env, RobotEnv)
         for episode in count():
             stimulus, _ = env.reset(seed=None if episode else self.seed)
             terminated = truncated = False
             while not (terminated or truncated):
-                stimulus, reward, terminated, truncated, info = env.step(
-                    agent.act(stimulus).reshape(shape)
-                )
-                extras = info if is_robot else {"collided": bool(info.get("collision"))}
-                # A robot's episode is cut short when its target jumps; that step has no outcome.
-                earned = None if is_robot and truncated else float(reward)
-                agent.observe(earned, stimulus, terminated, truncated, **extras)
-                self.collisions += extras["collided"]
+                response = agent.act(stimulus).reshape(shape)
+                stimulus, reward, terminated, truncated, info = env.step(response)
+                collided = bool(info.get("collision"))
+                agent.observe(float(reward), stimulus, terminated, truncated, collided=collided)
+                self.collisions += collided
+                self.follow()
                 yield
+
+    def _drive(self, env: RobotEnv) -> Iterator[None]:
+        """As the node does in lock-step. A robot that gives no steps is put somewhere else."""
+        agent, robot, rng, failures = self.agent, env.robot, np.random.default_rng(self.seed), 0
+        while failures < MOST_RESCUES:
+            robot.reset(int(rng.integers(2**63)))
+            loop, learned_at = robot.loop, robot.now
+            loop.agent, failures = agent, failures + 1
+            while robot.now - learned_at < RESCUE_TIME + RESCUE_STEPS * env.body.period:
+                collisions, numbers = getattr(env.body, "collisions", 0), loop.decide(robot.now)
+                for step in loop.settle(robot.now):
+                    agent.remember(step)
+                    if agent.is_regrowth_due:
+                        agent.policy = agent.plan_regrowth()()
+                    learned_at, failures = robot.now, 0
+                    yield
+                robot.play(numbers)
+                self.collisions += getattr(env.body, "collisions", 0) - collisions
+                self.follow()
+        raise InputError(
+            "; ".join(p.text for p in loop.problems if not p.is_notice) or loop.waiting_for
+        )

@@ -1,4 +1,4 @@
-"""A simulated robot as a Gymnasium environment, on the message code of the live nodes."""
+"""A simulated robot as a Gymnasium environment, on the control loop of the live node."""
 
 from __future__ import annotations
 
@@ -10,15 +10,13 @@ import numpy as np
 
 from ltree_ros.arrays import Array
 from ltree_ros.errors import InputError
-from ltree_ros.robot.actuators import make_actuator
-from ltree_ros.robot.feeds import Feed, first_complaint
-from ltree_ros.robot.pace import Pace
-from ltree_ros.robot.parameter_file import load_settings
-from ltree_ros.robot.rewards import make_judge
-from ltree_ros.robot.senses import Senses
+from ltree_ros.robot.actuators import Actuator
+from ltree_ros.robot.sensors import Sensors
 from ltree_ros.robot.settings import Settings
+from ltree_ros.robot.settings.parameter_file import load_settings
 from ltree_ros.shipped import shipped
-from ltree_ros.training.bodies import make_body, topic_names
+from ltree_ros.training.bodies import make_body
+from ltree_ros.training.simulated_robot import SimulatedRobot
 from ltree_sim.body import Body
 from ltree_sim.world import DEFAULT_WORLD, World
 
@@ -26,7 +24,8 @@ MOST_WAITS = 100  # periods
 
 
 class RobotEnv(gym.Env[Array, Array]):
-    """Observations are stimuli and actions are responses; the guard is part of the environment.
+    """Observations are stimuli and actions are responses. The guard and the supervisor are part of
+    the environment: while the supervisor holds the robot, actions have no effect.
 
     A collision ends nothing. Only reaching or changing a target ends an episode, and an unseeded
     `reset` after that leaves the robot where it is. `info` holds `applied`, `intervention`,
@@ -48,46 +47,53 @@ class RobotEnv(gym.Env[Array, Array]):
         self.body = body or make_body(
             self.settings, world if isinstance(world, World) else World.open(world)
         )
-        self.topics = topic_names(self.settings, self.body)
-        self._message = self.body.blank_command()
-        self._is_between_targets = False
+        self.robot = SimulatedRobot(self.settings, self.body)
+        self._is_between_targets = self._is_held = False
         self._stimulus = np.empty(0)
-        self._connect()
-        self.observation_space = gym.spaces.Box(*self.senses.bounds(), dtype=np.float64)
+        self.observation_space = gym.spaces.Box(*self.sensors.bounds(), dtype=np.float64)
         self.action_space = gym.spaces.Box(self.actuator.low, self.actuator.high, dtype=np.float64)
+
+    @property
+    def sensors(self) -> Sensors:
+        return self.robot.loop.sensors
+
+    @property
+    def actuator(self) -> Actuator:
+        return self.robot.loop.actuator
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
         super().reset(seed=seed)
         if seed is not None or not self._is_between_targets:
-            self.body.reset(int(self.np_random.integers(2**63)))
-            self._connect()
+            self.robot.reset(int(self.np_random.integers(2**63)))
+            self._sense()
         self._is_between_targets = False
-        self._wait_until_ready()
-        self._stimulus = self.senses.stimulus(self.body.time)
-        return self._stimulus, {}
+        for _ in range(MOST_WAITS):
+            if not self._is_held:
+                return self._stimulus, {}
+            self.robot.play(self.robot.loop.hold(self.robot.now))
+            self._sense()
+        raise InputError(self.robot.loop.waiting_for)
 
     def step(self, action: Array) -> tuple[Array, float, bool, bool, dict[str, Any]]:
-        response = np.minimum(np.maximum(action, self.actuator.low), self.actuator.high)
-        targets = self.senses.targets_seen
-        collisions, began = getattr(self.body, "collisions", 0), self.body.time
-        reward = self._play(self.actuator.command(response, began, self.body.period, self._hold))
+        robot, actuator, goal, before = self.robot, self.actuator, self.sensors.goal, self._stimulus
+        response = np.minimum(np.maximum(action, actuator.low), actuator.high)
+        targets, collisions = self.sensors.targets_seen, getattr(self.body, "collisions", 0)
+        loop, now = robot.loop, robot.now
+        robot.play(loop.hold(now) if self._is_held else loop.act(before, response, now))
         info = {
-            "intervention": self.actuator.intervention,
+            "intervention": 0.0 if self._is_held else actuator.intervention,
             "collided": getattr(self.body, "collisions", 0) > collisions,
             "duration": self.body.period,
-            "applied": self.actuator.applied,
+            "applied": actuator.applied,
         }
-        terminated = bool(self.senses.goal and self.senses.goal.is_reached)
-        truncated = self.senses.targets_seen != targets
+        self._sense()
+        terminated, truncated = bool(goal and goal.is_reached), self.sensors.targets_seen != targets
         self._is_between_targets = terminated or truncated
         if truncated:  # the jump to a new target is not the response's doing
-            return self._stimulus.copy(), 0.0, False, True, info
-        if not terminated:
-            self._wait_until_ready()
-        self._stimulus = self.senses.stimulus(self.body.time)
-        return self._stimulus, reward, terminated, False, info
+            return before.copy(), 0.0, False, True, info
+        return self._stimulus, robot.reward or 0.0, terminated, False, info
 
     def ready_body(self) -> Body:
         """The body at the start that the settings' seed gives, with its kernels loaded."""
@@ -95,42 +101,9 @@ class RobotEnv(gym.Env[Array, Array]):
         self.body.reset(self.settings.seed)
         return self.body
 
-    def _connect(self) -> None:
-        self.senses = Senses(self.settings)
-        self.actuator = make_actuator(self.settings, self.senses)
-        self._judge = make_judge(self.settings, self.senses)
-        self._feeds: list[Feed] = list(
-            dict.fromkeys([*self.senses.feeds, *self.actuator.feeds, *self._judge.feeds])
-        )
-        self._hold = Pace(
-            1 / self.body.period, self.settings.senses[self.settings.stimuli[0]].timeout
-        ).timeout
-        self._sense()
-
-    def _sense(self) -> float:
-        for topic, reading in self.body.read().items():
-            for feed in self._feeds:
-                if feed.topic == self.topics.get(topic):
-                    feed.receive(reading, self.body.time)
-        return self._judge.reward(self.body.time) or 0.0
-
-    def _play(self, numbers: Array | None) -> float:
-        if numbers is not None:
-            self.actuator.write(self._message, numbers)
-            self.body.command(self._message)
-        self.body.advance()
-        return self._sense()
-
-    def _wait_until_ready(self) -> None:
-        """Hold the robot still, as the node would, while there is nothing to act on."""
-        for _ in range(MOST_WAITS):
-            trigger, goal = self.senses.trigger, self.senses.goal
-            complaint = (
-                trigger.complaint()
-                if trigger.fault
-                else first_complaint(self._feeds, self.body.time)
-            )
-            if not (complaint or (goal and goal.is_reached)):
-                return
-            self._play(self.actuator.stop(self.body.time))
-        raise InputError(complaint or "the simulator gives no goal beyond the goal's tolerance")
+    def _sense(self) -> None:
+        loop, now = self.robot.loop, self.robot.now
+        stimulus = loop.sense(now)
+        self._is_held = stimulus is None
+        self._stimulus = self.sensors.stimulus(now) if stimulus is None else stimulus
+        loop.settle(now)  # the caller keeps its own steps

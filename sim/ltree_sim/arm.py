@@ -50,6 +50,9 @@ class Arm:
     def error(self) -> float:
         return math.dist(tip(self.positions), self.target)
 
+    def mountings(self) -> list[Fields]:
+        return []
+
     def blank_command(self) -> Fields:
         return Fields(data=[])
 
@@ -69,9 +72,9 @@ class Arm:
         order = self._rng.permutation(len(JOINTS))  # as from ros2_control: in no fixed order
         x, y = self.target.tolist()
         return {
-            "target": Fields(header=header("base_link"), point=Fields(x=x, y=y, z=0.0)),
+            "target": Fields(header=header("base_link", self.time), point=Fields(x=x, y=y, z=0.0)),
             "joint_states": Fields(
-                header=header("base_link"),
+                header=header("base_link", self.time),
                 name=[JOINTS[joint] for joint in order],
                 position=self.positions[order].tolist(),
                 velocity=self.velocities[order].tolist(),

@@ -6,16 +6,17 @@ from types import SimpleNamespace as Fields
 
 import numpy as np
 
-from ltree_sim.body import header
+from ltree_sim.body import Place, header, placed
 from ltree_sim.maps import Array
-from ltree_sim.physics import cast_rays
 from ltree_sim.world import World
+
+POST_WIDTH = 0.01  # m
 
 
 @dataclass(frozen=True)
 class Lidar:
-    topic, type = "scan", "sensor_msgs/msg/LaserScan"
-    mount: tuple[float, float, float] = (0.0, 0.0, 0.0)  # x, y and yaw on the robot
+    type = "sensor_msgs/msg/LaserScan"
+    mount: Place = (0.0, 0.0, 0.0)
     beams: int = 360
     angle_min: float = -math.pi
     sweep: float = 2 * math.pi
@@ -26,18 +27,23 @@ class Lidar:
     # Like an LDS-02: the beam count and start angle vary, a lost beam is NaN or zero, and the
     # declared range is 0 to 100 m.
     erratic: bool = False
+    topic: str = "scan"
+    frame: str = "laser"
+    is_upside_down: bool = False
+    posts: tuple[tuple[float, float], ...] = ()  # the robot's own, each at an angle and a range
 
-    def read(self, world: World, pose: Array, rng: np.random.Generator) -> Fields:
+    def read(self, world: World, pose: Array, time: float, rng: np.random.Generator) -> Fields:
         """A LaserScan taken by a robot at `pose`."""
         beams, first = self.beams, self.angle_min
         if self.erratic:
             beams, first = beams + int(rng.integers(-25, 26)), first + rng.uniform(0, 0.02)
         increment = self.sweep / beams
-        cos, sin = math.cos(pose[2]), math.sin(pose[2])
-        x = pose[0] + cos * self.mount[0] - sin * self.mount[1]
-        y = pose[1] + sin * self.mount[0] + cos * self.mount[1]
-        angles = pose[2] + self.mount[2] + first + increment * np.arange(beams)
-        ranges = cast_rays(world.clearance, world.frame, x, y, angles, self.range_max)
+        (x, y, yaw), angles = placed(pose, self.mount), first + increment * np.arange(beams)
+        ranges = world.cast(
+            x, y, yaw - angles if self.is_upside_down else yaw + angles, self.range_max
+        )
+        for angle, distance in self.posts:
+            ranges[np.cos(angles - angle) > math.cos(POST_WIDTH / distance)] = distance
         ranges += rng.normal(0, self.noise, beams)
         ranges[ranges < self.range_min] = -np.inf
         if self.dropouts:
@@ -45,7 +51,7 @@ class Lidar:
         if self.erratic:
             ranges = np.where(np.isinf(ranges), rng.choice([np.nan, 0.0], beams), ranges)
         return Fields(
-            header=header("laser"),
+            header=header(self.frame, time),
             angle_min=first,
             angle_max=first + increment * (beams - 1),
             angle_increment=increment,

@@ -6,17 +6,15 @@ from importlib.util import find_spec
 from types import SimpleNamespace
 from typing import Any
 
-from builtin_interfaces.msg import Time
-from geometry_msgs.msg import Transform, TransformStamped, Vector3
+from geometry_msgs.msg import TransformStamped
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
-from rclpy.qos import qos_profile_sensor_data
+from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
 from rosgraph_msgs.msg import Clock as ClockMessage
 
-from ltree_sim.body import Body, planar_pose
+from ltree_sim.body import Body, header, transform
 from ltree_sim.rover import Rover
 
-START = 1.0  # s; a zero stamp means "no time" in ROS
 FIRST_WAIT, LOCKSTEP_WAIT = 0.5, 10.0  # s without a command before the world moves on regardless
 
 
@@ -41,15 +39,17 @@ class SimulatorNode(Node):  # type: ignore[misc]
             topic: self.create_publisher(
                 _message_class(kind),
                 names.get(topic, topic),
-                qos_profile_sensor_data if topic == "scan" else 10,
+                qos_profile_sensor_data if kind.endswith("LaserScan") else 10,
             )
             for topic, kind in body.reading_types.items()
         }
         self._transforms = None
         if isinstance(body, Rover) and find_spec("tf2_msgs"):
-            self._transforms = self.create_publisher(
-                _message_class("tf2_msgs/msg/TFMessage"), "/tf", 10
-            )
+            kind = _message_class("tf2_msgs/msg/TFMessage")
+            latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+            self._transforms = self.create_publisher(kind, "/tf", 10)
+            links = [filled(TransformStamped(), link) for link in body.mountings()]
+            self.create_publisher(kind, "/tf_static", latched).publish(kind(transforms=links))
         command_topic = names.get(body.command_topic, body.command_topic)
         self.create_subscription(_message_class(body.command_type), command_topic, self._obey, 10)
         interval = FIRST_WAIT if self._is_lockstep else body.period / speed
@@ -68,22 +68,15 @@ class SimulatorNode(Node):  # type: ignore[misc]
     def _step(self) -> None:
         self._body.advance()
         self.commanded_steps += self._is_commanded
-        seconds, nanoseconds = divmod(round((START + self._body.time) * 1e9), 10**9)
-        stamp = Time(sec=seconds, nanosec=nanoseconds)
-        self._clock_publisher.publish(ClockMessage(clock=stamp))
+        stamped = header("odom", self._body.time)
+        self._clock_publisher.publish(filled(ClockMessage(), SimpleNamespace(clock=stamped.stamp)))
         if self._transforms and isinstance(self._body, Rover):
-            mount = planar_pose(*self._body.chassis.sensor.mount)
-            links = [
-                ("odom", "base_link", planar_pose(*self._body.pose)),
-                ("base_link", "laser", mount),
-            ]
-            transforms = [_transform(stamp, *link) for link in links]
-            self._transforms.publish(self._transforms.msg_type(transforms=transforms))
+            link = filled(
+                TransformStamped(), transform(stamped, "base_link", tuple(self._body.pose))
+            )
+            self._transforms.publish(self._transforms.msg_type(transforms=[link]))
         for topic, reading in self._body.read().items():
-            message = filled(self._outlets[topic].msg_type(), reading)
-            if hasattr(message, "header"):
-                message.header.stamp = stamp
-            self._outlets[topic].publish(message)
+            self._outlets[topic].publish(filled(self._outlets[topic].msg_type(), reading))
 
 
 def _message_class(name: str) -> Any:
@@ -101,11 +94,3 @@ def filled(message: Any, reading: SimpleNamespace) -> Any:
         else:
             setattr(message, name, value)
     return message
-
-
-def _transform(stamp: Any, parent: str, child: str, pose: SimpleNamespace) -> Any:
-    transform = Transform(translation=filled(Vector3(), pose.position))
-    filled(transform.rotation, pose.orientation)
-    stamped = TransformStamped(child_frame_id=child, transform=transform)
-    stamped.header.stamp, stamped.header.frame_id = stamp, parent
-    return stamped

@@ -61,16 +61,19 @@ def cast_rays(
 
 
 @_kernel
-def _near_polygon(corners: Array, x: float, y: float, within: float) -> bool:
+def _meets_square(corners: Array, cos: float, sin: float, x: float, y: float, half: float) -> bool:
+    """Whether a polygon, turned and scaled by `cos` and `sin`, meets a square around (x, y)."""
     inside = False
     for k in range(len(corners)):
-        ax, ay = corners[k - 1, 0] - x, corners[k - 1, 1] - y
-        ex, ey = corners[k, 0] - x - ax, corners[k, 1] - y - ay
-        along = min(max(-(ax * ex + ay * ey) / (ex * ex + ey * ey + 1e-18), 0.0), 1.0)
-        if math.hypot(ax + along * ex, ay + along * ey) < within:
+        ax = cos * corners[k - 1, 0] - sin * corners[k - 1, 1] - x
+        ay = sin * corners[k - 1, 0] + cos * corners[k - 1, 1] - y
+        bx = cos * corners[k, 0] - sin * corners[k, 1] - x
+        by = sin * corners[k, 0] + cos * corners[k, 1] - y
+        # An edge misses the square only if an axis of either parts them.
+        overlaps = max(min(ax, bx), min(ay, by), -max(ax, bx), -max(ay, by)) < half
+        if overlaps and abs(ax * by - ay * bx) < half * (abs(bx - ax) + abs(by - ay)):
             return True
-        if (ay > 0) != (ay + ey > 0) and ax - ay * ex / ey > 0:
-            inside = not inside
+        inside ^= (ay > 0) != (by > 0) and ax - ay * (bx - ax) / (by - ay) > 0
     return inside
 
 
@@ -83,7 +86,7 @@ def touches(
     reach = (radius + slack) / frame[3]
     if clearance[int(row), int(column)] > reach + 2 * HALF_DIAGONAL:
         return False
-    cos, sin = math.cos(pose[2] - frame[2]) * frame[3], math.sin(pose[2] - frame[2]) * frame[3]
+    cos, sin = math.cos(pose[2] - frame[2]) / frame[3], math.sin(pose[2] - frame[2]) / frame[3]
     rows, columns = clearance.shape
     for i in range(max(int(row - reach), 0), min(int(row + reach) + 1, rows)):
         for j in range(max(int(column - reach), 0), min(int(column + reach) + 1, columns)):
@@ -92,9 +95,9 @@ def touches(
                 continue
             if math.hypot(max(abs(dx) - 0.5, 0.0), max(abs(dy) - 0.5, 0.0)) >= reach:
                 continue
-            ahead, left = cos * dx + sin * dy, cos * dy - sin * dx
-            within = slack + HALF_DIAGONAL * frame[3]
-            if len(corners) == 0 or _near_polygon(corners, ahead, left, within):
+            if len(corners) == 0 or _meets_square(
+                corners, cos, sin, dx, dy, 0.5 + slack / frame[3]
+            ):
                 return True
     return False
 
@@ -106,30 +109,34 @@ def drive(
     radius: float,
     corners: Array,
     motor: tuple[float, float, float],
+    is_car: bool,
     pose: Array,
-    velocity: Array,
+    motion: Array,
     target: Array,
     duration: float,
 ) -> tuple[float, bool]:
-    """Move `pose` and `velocity` on. Returns the distance covered, and whether it hit anything.
+    """Move `pose` and `motion` on. Returns the distance covered, and whether it hit anything.
 
-    `motor` is the time constant, then the most linear and angular acceleration.
+    A motion is the speeds forward and to the left, and the turn rate or a car's curvature. `motor`
+    is the time constant, then the most change a second of the speeds and of that last number.
     """
     steps = max(math.ceil(duration / SUBSTEP - 1e-9), 1)
     dt, moved, hit, trial = duration / steps, 0.0, False, np.empty(3)
     follow = 1 - math.exp(-dt / motor[0])
     for _ in range(steps):
-        for axis in range(2):
-            most = motor[1 + axis] * dt
-            velocity[axis] += min(max(follow * (target[axis] - velocity[axis]), -most), most)
-        for axis in range(2):  # what is blocked stops: first the driving, then the turning
-            course = pose[2] + velocity[1] * dt / 2
-            trial[0] = pose[0] + velocity[0] * dt * math.cos(course)
-            trial[1] = pose[1] + velocity[0] * dt * math.sin(course)
-            trial[2] = pose[2] + velocity[1] * dt
+        for axis in range(3):
+            most = motor[1 + axis // 2] * dt
+            motion[axis] += min(max(follow * (target[axis] - motion[axis]), -most), most)
+        for attempt in range(2):  # what is blocked stops: first the driving, then the turning
+            turned = motion[2] * dt * (motion[0] if is_car else 1.0)
+            cos, sin = math.cos(pose[2] + turned / 2), math.sin(pose[2] + turned / 2)
+            trial[0] = pose[0] + (motion[0] * cos - motion[1] * sin) * dt
+            trial[1] = pose[1] + (motion[0] * sin + motion[1] * cos) * dt
+            trial[2] = pose[2] + turned
             if not touches(clearance, frame, trial, radius, corners, 0.0):
                 pose[0], pose[1], pose[2] = trial[0], trial[1], trial[2]
-                moved += abs(velocity[0]) * dt
+                moved += math.hypot(motion[0], motion[1]) * dt
                 break
-            velocity[axis], hit = 0.0, True
+            motion[0], motion[1], hit = 0.0, 0.0, True
+            motion[2] *= 1 - attempt
     return moved, hit

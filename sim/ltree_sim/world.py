@@ -10,6 +10,7 @@ from scipy import ndimage
 
 from ltree_sim.errors import WorldError
 from ltree_sim.maps import Array, OccupancyGrid
+from ltree_sim.physics import cast_rays
 from ltree_sim.plans import BUILT_IN, open_plan
 
 DEFAULT_WORLD = "arena"
@@ -39,6 +40,10 @@ class World:
         """A built-in world by name, or a Nav2 map by the path of its YAML file."""
         lasting_name = name if name in BUILT_IN else Path(name).expanduser().resolve()
         return cls(open_plan(name), str(lasting_name))
+
+    def cast(self, x: float, y: float, angles: Array, reach: float) -> Array:
+        """The distance to the first solid thing along each angle, or inf beyond `reach`."""
+        return cast_rays(self.clearance, self.frame, x, y, angles, reach)
 
     def to_metres(self, column: float, row: float) -> tuple[float, float]:
         x, y, yaw, resolution = self.frame

@@ -13,7 +13,7 @@ import pytest
 
 from helpers import ROOT
 from ltree_ros import Agent
-from ltree_ros.robot.parameter_file import load_settings
+from ltree_ros.robot.settings.parameter_file import load_settings
 
 OBSTACLE = (ROOT / "config/obstacle.yaml").read_text()
 PATIENCE = 240  # s; the installed kernels may have to be compiled

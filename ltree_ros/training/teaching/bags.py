@@ -1,7 +1,7 @@
 """ROS 1 and ROS 2 bags as streams of messages, with no ROS installed."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,8 @@ from rosbags.highlevel import AnyReader
 from rosbags.typesys import Stores, get_typestore
 
 from ltree_ros.errors import InputError
-from ltree_ros.robot.feeds import Feed
+from ltree_ros.robot.messages import TRANSFORMS
+from ltree_ros.robot.sensors.topic_input import TopicInput
 
 SUFFIXES = (".bag", ".db3", ".mcap")
 
@@ -40,16 +41,24 @@ class Bag:
     def type_of(self, topic: str) -> str | None:
         return self.types.get(self.find(topic) or "")
 
-    def has(self, feed: Feed, is_needed: bool) -> bool:
-        kind = self.type_of(feed.topic)
+    def has(self, topic_input: TopicInput, is_needed: bool) -> bool:
+        if topic_input.type == TRANSFORMS:  # not of ROS 1's older type, nor of several robots
+            with suppress(InputError):
+                return self.type_of(topic_input.topic) == TRANSFORMS
+            return False
+        kind = self.type_of(topic_input.topic)
         if kind is None and is_needed:
-            raise InputError(f"no topic '{feed.topic}'; it has {', '.join(self.types) or 'none'}")
-        if kind not in (None, feed.type):
-            raise InputError(f"'{feed.topic}' is {kind}, but the settings say {feed.type}")
+            raise InputError(
+                f"no topic '{topic_input.topic}'; it has {', '.join(self.types) or 'none'}"
+            )
+        if kind not in (None, topic_input.type):
+            raise InputError(
+                f"'{topic_input.topic}' is {kind}, but the settings say {topic_input.type}"
+            )
         return kind is not None
 
-    def count(self, feed: Feed) -> int:
-        return self._reader.topics[self.find(feed.topic) or ""].msgcount
+    def count(self, topic_input: TopicInput) -> int:
+        return self._reader.topics[self.find(topic_input.topic) or ""].msgcount
 
     def opening(self, topic: str, count: int) -> list[tuple[float, Any]]:
         """The first messages of the topic with this full name, and their times."""
@@ -59,16 +68,21 @@ class Bag:
             for connection, stamp, raw in islice(self._reader.messages(connections), count)
         ]
 
-    def messages(self, feeds: list[Feed]) -> Iterator[tuple[float, Feed, Any]]:
-        """Only these topics are read. A trigger, which is the first feed, is served last."""
-        readers: dict[str | None, list[Feed]] = {}
-        for feed in reversed(feeds):
-            readers.setdefault(self.find(feed.topic), []).append(feed)
+    def messages(self, inputs: list[TopicInput]) -> Iterator[tuple[float, TopicInput, Any]]:
+        """Only these topics are read. A trigger, which is the first topic_input, is served last."""
+        readers: dict[str | None, list[TopicInput]] = {}
+        for topic_input in reversed(inputs):
+            readers.setdefault(self.find(topic_input.topic), []).append(topic_input)
         connections = [each for each in self._reader.connections if each.topic in readers]
+        # A recorder may get the mountings only after the first scans.
+        for topic_input in inputs:
+            if topic_input.type == TRANSFORMS and topic_input.is_latched:
+                for _, message in self.opening(self.find(topic_input.topic) or "", 100):
+                    yield 0.0, topic_input, message
         for connection, stamp, raw in self._reader.messages(connections):
             message = self._reader.deserialize(raw, connection.msgtype)
-            for feed in readers[connection.topic]:
-                yield (stamp - self._reader.start_time) / 1e9, feed, message
+            for topic_input in readers[connection.topic]:
+                yield (stamp - self._reader.start_time) / 1e9, topic_input, message
 
 
 @contextmanager

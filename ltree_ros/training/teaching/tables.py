@@ -14,16 +14,16 @@ import numpy as np
 from charset_normalizer import from_bytes
 
 from ltree_ros.errors import InputError
-from ltree_ros.robot.feeds import Feed
-from ltree_ros.robot.senses import USUAL_FIELDS
-from ltree_ros.robot.settings import FieldStimulus, ScanStimulus, Settings
+from ltree_ros.robot.sensors import Sensors
+from ltree_ros.robot.sensors.topic_input import TopicInput
+from ltree_ros.robot.settings import Settings
 
 MAX_BYTES = 500 * 2**20
 MOST_TITLE_LINES = 50
 BLANKS = ("", "na", "n/a", "#n/a", "null", "none", "-")
 COMMENT = re.compile(r"#(?![A-Z/0]+[!?]?$)")  # but not a spreadsheet's #N/A or #DIV/0!
-SCAN_FIELDS = ("ranges", "angle_min", "angle_increment")
-SCAN_DEFAULTS = {"range_min": 0.0, "range_max": math.inf}
+LIMITS = dict.fromkeys(["range_min", "min_range", "field_of_view"], 0.0)  # that need no column
+LIMITS |= dict.fromkeys(["range_max", "max_range"], math.inf)
 
 
 def _plain(name: str) -> str:
@@ -43,8 +43,8 @@ class Row:
             return self._values[self._columns[path]]
         if path + "." in self._columns:
             return Row(self._columns, self._values, path)
-        if name in SCAN_DEFAULTS:
-            return SCAN_DEFAULTS[name]
+        if name in LIMITS:
+            return LIMITS[name]
         raise AttributeError(name)
 
 
@@ -55,19 +55,21 @@ class Table:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"over {MAX_BYTES // 2**20} MiB; record a bag instead")
         self._settings = settings
+        sensors = Sensors(settings.senses, settings.response.frame).all
+        self._columns = {sensor.name: sensor.columns for sensor in sensors}
         self._lines = str(from_bytes(path.read_bytes()).best() or "").lstrip("\ufeff").splitlines()
         self._first, self._header = self._find_header((*settings.response.axes, "data")[0])
         self._index = {_plain(name): column for column, name in enumerate(self._header)}
-        self._layouts: dict[Feed, dict[str, Any]] = {}
+        self._layouts: dict[TopicInput, dict[str, Any]] = {}
         self._decimal_marks: set[str] = set()
 
     def type_of(self, topic: str) -> str | None:
         return None
 
-    def has(self, feed: Feed, is_needed: bool) -> bool:
+    def has(self, topic_input: TopicInput, is_needed: bool) -> bool:
         layout: dict[str, Any] = {}
-        for field in self._fields_of(feed):
-            found = self._columns_of(field, feed)
+        for field in self._fields_of(topic_input):
+            found = self._columns_of(field, topic_input)
             if found is None and is_needed:
                 raise InputError(
                     f"no column '{field}'; it has {', '.join(self._header[:40]) or 'none'}"
@@ -77,57 +79,57 @@ class Table:
             steps = re.split(r"\.(?!\d)", field.split("[")[0] if isinstance(found, list) else field)
             layout |= {_plain("".join(steps[:n])) + ".": None for n in range(1, len(steps))}
             layout[_plain("".join(steps))] = found
-        self._layouts[feed] = layout
+        self._layouts[topic_input] = layout
         return bool(layout)
 
-    def count(self, feed: Feed) -> int:
+    def count(self, topic_input: TopicInput) -> int:
         return len(self._lines) + 1
 
-    def messages(self, feeds: list[Feed]) -> Iterator[tuple[float, Feed, Any]]:
+    def messages(self, inputs: list[TopicInput]) -> Iterator[tuple[float, TopicInput, Any]]:
         after = {"applied": 0.25, "reward": 1.0}  # in periods, from the row's stimulus
-        order = sorted(feeds, key=lambda feed: (after.get(feed.name, 0), feed is feeds[0]))
+        order = sorted(
+            inputs,
+            key=lambda topic_input: (after.get(topic_input.name, 0), topic_input is inputs[0]),
+        )
         period, index = 1 / self._settings.rate, 0
         rows = self._rows()
         if (first := next(rows, None)) is None:
             return
         for index, values in enumerate(chain([first], rows)):
-            for feed in order:
+            for topic_input in order:
                 yield (
-                    (index + after.get(feed.name, 0)) * period,
-                    feed,
-                    Row(self._layouts[feed], values),
+                    (index + after.get(topic_input.name, 0)) * period,
+                    topic_input,
+                    Row(self._layouts[topic_input], values),
                 )
         yield (
             (index + 1) * period,
-            feeds[0],
-            Row(self._layouts[feeds[0]], values),
+            inputs[0],
+            Row(self._layouts[inputs[0]], values),
         )  # ends the last step
 
-    def _fields_of(self, feed: Feed) -> Sequence[str]:
-        group = self._settings.senses.get(feed.name)
-        if isinstance(group, ScanStimulus):
-            return SCAN_FIELDS
-        if isinstance(group, FieldStimulus) and not group.joints:
-            return group.fields or USUAL_FIELDS.get(group.type.split("/")[-1], ("data",))
-        if group or feed.name == "response":
-            raise InputError(f"{feed.name}: joints and goals can be taught only from bags")
+    def _fields_of(self, topic_input: TopicInput) -> Sequence[str]:
+        if columns := self._columns.get(topic_input.name):
+            return columns
+        if topic_input.name in (*self._columns, "response"):
+            raise InputError(f"{topic_input.name}: joints and goals can be taught only from bags")
         return {"applied": self._settings.response.axes or ("data",), "reward": ("data",)}.get(
-            feed.name, ()
+            topic_input.name, ()
         )
 
-    def _columns_of(self, field: str, feed: Feed) -> int | list[int] | None:
-        """The field's column, or an array's columns, bare or behind the feed's name or topic."""
-        owner = "response" if feed.name == "applied" else feed.name
+    def _columns_of(self, field: str, topic_input: TopicInput) -> int | list[int] | None:
+        """The field's column, or an array's columns, bare or behind the input's name or topic."""
+        owner = "response" if topic_input.name == "applied" else topic_input.name
         stem = field.split("[")[0]
-        names = [f"{prefix}{stem}" for prefix in (owner, feed.topic, "field", "", "twist")]
-        for name in map(_plain, [owner, feed.topic] * (stem == "data") + names):
+        names = [f"{prefix}{stem}" for prefix in (owner, topic_input.topic, "field", "", "twist")]
+        for name in map(_plain, [owner, topic_input.topic] * (stem == "data") + names):
             if f"{name}0" in self._index:
                 count = next(
                     n for n in range(len(self._index) + 1) if f"{name}{n}" not in self._index
                 )
                 return [self._unique(f"{name}{n}") for n in range(count)]
-            if name in self._index and not (feed.name == "reward" and name == "data"):
-                is_array = stem == "data" and feed.type.endswith("Array")
+            if name in self._index and not (topic_input.name == "reward" and name == "data"):
+                is_array = stem == "data" and topic_input.type.endswith("Array")
                 return [self._unique(name)] if is_array else self._unique(name)
         return None
 

@@ -6,7 +6,7 @@ import pytest
 
 from helpers import ROOT, settings_with
 from ltree_ros import InputError
-from ltree_ros.robot.parameter_file import load_settings, parse_assignment, read_parameters
+from ltree_ros.robot.settings.parameter_file import load_settings, parse_assignment, read_parameters
 
 OBSTACLE = ROOT / "config/obstacle.yaml"
 

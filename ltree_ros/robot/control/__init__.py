@@ -1,0 +1,1 @@
+"""The control loop, the assignment of rewards to its steps, and its background jobs."""

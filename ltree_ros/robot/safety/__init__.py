@@ -1,0 +1,1 @@
+"""What keeps the robot safe: obstacles from all sensors, the guard, and the supervisor."""
