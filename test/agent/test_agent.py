@@ -234,11 +234,12 @@ def test_a_damaged_model_is_refused_or_reads_the_same(saved, tmp_path, share, is
     content = bytearray(saved.read_bytes())
     place = int(share * len(content))
     content[place] ^= 0xFF
-    (tmp_path / "damaged").write_bytes(content[:place] if is_cut else content)
+    (tmp_path / "copy").write_bytes(content[:place] if is_cut else content)
     try:
-        assert Agent.load(tmp_path / "damaged").act([0.3]) == Agent.load(saved).act([0.3])
+        assert Agent.load(tmp_path / "copy").act([0.3]) == Agent.load(saved).act([0.3])
     except InputError as error:
-        assert "damaged" in str(error)
+        cause = str(error).removeprefix(f"{tmp_path / 'copy'}: ")
+        assert cause.startswith("not an ltree_ros model, or a damaged one (")
 
 
 def test_a_newer_format_and_a_pickle_are_refused(saved, tmp_path):

@@ -56,8 +56,9 @@ def test_diagnostics_and_markers(rig):
 def test_predictions_are_published(rig):
     heard = rig.listen(Float64MultiArray, "controller/predictions")
     rig.start_driving(learner__predict__events=["lidar[5] < 1", "lidar > 1"])
-    rig.wait(lambda: heard and max(heard[-1].data[12:]) > 0.8)
-    assert len(heard[-1].data) == 2 * 4 * 3 and min(heard[-1].data[:12]) < 0.3
+    # The first event never happens and the second always does, whichever way the robot goes.
+    rig.wait(lambda: heard and min(heard[-1].data[12:]) > 0.8)
+    assert len(heard[-1].data) == 2 * 4 * 3 and max(heard[-1].data[:12]) < 0.3
 
 
 def test_the_reference_lists_the_nodes_topics_and_services(rig):
