@@ -1,0 +1,136 @@
+"""The fault campaign, false alarms, and cars and omnidirectional robots under the guard."""
+
+from common import SEEDS, data, main, map_file  # isort: skip
+
+import json
+import sys
+from collections import Counter
+
+import numpy as np
+from joblib import Parallel, delayed
+from rosbags.highlevel import AnyReader
+from rosbags.typesys import Stores, get_typestore
+
+from driving import DEMO_MAPS
+from fault_robots import parameters_of, settings_of
+from fault_runs import run, verdict
+from fault_world import Scenario
+from ltree_ros.cli.init import survey_bag
+from ltree_ros.robot.control.loop import ControlLoop
+from ltree_ros.robot.settings.draft import Draft
+from ltree_ros.robot.warm_up import warm_up
+
+FIRST_SEED = 100_000  # development used the seeds below 1,000
+STUCK_TIME, STUCK_RADIUS = 10.0, 0.1  # s and m
+
+
+def maps():
+    names = (*DEMO_MAPS, "willow", "depot", "stata_basement_yaw", "columbia_ascii_pgm")
+    return ["arena", "rooms", *map(map_file, names)]
+
+
+def tally(scenario, result):
+    """What went wrong in one run, which is also printed; and the delays in naming its faults."""
+    failures, delays = verdict(result)
+    if failures:
+        print(scenario.describe(), json.dumps(failures, default=int), file=sys.stderr)
+    counts = {"runs": 1, "faults": len(scenario.faults), "steps learned": len(result.learned)}
+    return failures + Counter(counts | {"runs with a failure": bool(failures)}), delays
+
+
+def pooled(tallies):
+    counts, delays = zip(*tallies, strict=True)
+    quantiles = np.quantile(np.concatenate(delays), [0.5, 0.99])
+    return dict(sum(counts, Counter()), median_naming_s=quantiles[0], p99_naming_s=quantiles[1])
+
+
+def _faulty_run(seed):
+    scenario = Scenario.drawn(seed, maps())
+    return tally(scenario, run(scenario))
+
+
+def campaign(runs=1000):
+    return pooled(Parallel(-1)(delayed(_faulty_run)(FIRST_SEED + k) for k in range(runs)))
+
+
+def _sound_run(seed):
+    result = run(Scenario.drawn(seed, maps(), most_faults=0, seconds=600))
+    phantoms = int((np.diff([-9, *result.phantom_stops]) > 1).sum())
+    excused = [excuse or "in view" for _, _, excuse in result.robot.contacts]
+    counts = Counter(reason.partition(";")[0] for _, reason in result.stops)
+    return (
+        counts
+        + Counter({"hours": 1 / 6, "a mover that was not there": phantoms})
+        + Counter(f"contacts, {each}" for each in excused)
+    )
+
+
+def false_alarms():
+    """Ten robot-hours of the campaign's robots with no fault, and so only jitter."""
+    return sum(Parallel(-1)(delayed(_sound_run)(2 * FIRST_SEED + k) for k in range(60)), Counter())
+
+
+def bag_alarms(path):
+    """Each stop that the bag's scans, odometry and transforms would cause, by its reason."""
+    changes = {"reward.sparse": True, "rate": Draft(survey_bag(path)).value("rate")}
+    loop = ControlLoop(settings_of(parameters_of("differential", "lidar", **changes)))
+    inputs = {f"/{each.topic.lstrip('/')}": each for each in loop.inputs if each.name != "clock"}
+    stops, has_driven = Counter(), False
+    with AnyReader([path], default_typestore=get_typestore(Stores.ROS2_HUMBLE)) as reader:
+        connections = [each for each in reader.connections if each.topic in inputs]
+        for connection, time, raw in reader.messages(connections):
+            now, message = time / 1e9, reader.deserialize(raw, connection.msgtype)
+            loop.receive(inputs[connection.topic], message, now)
+            if loop.is_triggered and loop.pace.is_due(now):
+                loop.sense(now)
+            else:
+                loop.watch(now)
+            loop.is_triggered = False
+            stops[loop.waiting_for] += bool(has_driven and loop.waiting_for)
+            has_driven = not loop.waiting_for
+    return +stops if has_driven else stops + Counter([loop.waiting_for])
+
+
+def bags():
+    return {path.name: bag_alarms(path) for path in sorted(data("bags").iterdir())}
+
+
+def longest_stay(path):
+    """The most seconds for which a robot kept near one place."""
+    times, places = path[:, 0], path[:, 1] + 1j * path[:, 2]
+    longest = 0.0
+    for start in range(0, len(path), 3):
+        away = np.flatnonzero(abs(places[start : start + 1000] - places[start]) > STUCK_RADIUS)
+        end = start + away[0] if len(away) else min(start + 1000, len(path)) - 1
+        longest = max(longest, times[end] - times[start])
+    return longest
+
+
+def _learning_run(drive, name, seed):
+    result = run(Scenario(seed, map_file(name), drive, seconds=600))
+    return (
+        len(result.robot.contacts),
+        longest_stay(np.array(result.path)),
+        result.robot.body.distance,
+    )
+
+
+def drives(seeds=SEEDS):
+    """Ten minutes of learning from nothing."""
+    figures = {}
+    for drive in "car", "car by Twist", "omnidirectional":
+        for name in DEMO_MAPS:
+            runs = Parallel(-1)(delayed(_learning_run)(drive, name, seed) for seed in seeds)
+            contacts, stays, metres = np.transpose(runs)
+            figures[f"{drive}, {name}"] = {
+                "collisions": contacts.sum(),
+                "runs_stuck": (stays >= STUCK_TIME).sum(),
+                "longest_stay_s": stays.max(),
+                "mean_speed": metres.mean() / 600,
+            }
+    return figures
+
+
+if __name__ == "__main__":
+    warm_up()
+    main(__doc__, campaign, false_alarms, bags, drives)
