@@ -51,9 +51,9 @@ def test_a_silent_topic_stops_the_robot_is_named_and_suspends_learning(rig, topi
     stream = rig.streams.pop(topic)
     rig.wait_for_rest(commands)
     rig.wait_for_log(controller, f"'{topic}' has gone silent")
-    rig.idle(2.5)
+    rig.wait(lambda: rig.steps()[-1]["ending"] == "truncated")
     learned = len(rig.steps())
-    rig.idle(1.5)
+    rig.idle(4)
     assert len(rig.steps()) == learned and rig.steps()[-1]["ending"] == "truncated"
     rig.streams[topic] = stream
     rig.wait_for_motion(commands)
