@@ -19,6 +19,7 @@ from ltree_ros.cli.init import survey_bag
 from ltree_ros.robot.control.loop import ControlLoop
 from ltree_ros.robot.settings.draft import Draft
 from ltree_ros.robot.warm_up import warm_up
+from ltree_ros.training.learning import Recipe
 
 FIRST_SEED = 100_000  # development used the seeds below 1,000
 STUCK_TIME, STUCK_RADIUS = 10.0, 0.1  # s and m
@@ -95,6 +96,18 @@ def bags():
     return {path.name: bag_alarms(path) for path in sorted(data("bags").iterdir())}
 
 
+def _sonar_collisions(seed):
+    training = Recipe(config="sonar", changes={"seed": seed}).start()
+    training.run(3000)
+    return training.collisions
+
+
+def sonar():
+    """Collisions in the first five minutes of the robot with one sonar."""
+    counts = Parallel(-1)(delayed(_sonar_collisions)(seed) for seed in SEEDS)
+    return {"mean": np.mean(counts), "most": max(counts)}
+
+
 def longest_stay(path):
     """The most seconds for which a robot kept near one place."""
     times, places = path[:, 0], path[:, 1] + 1j * path[:, 2]
@@ -133,4 +146,4 @@ def drives(seeds=SEEDS):
 
 if __name__ == "__main__":
     warm_up()
-    main(__doc__, campaign, false_alarms, bags, drives)
+    main(__doc__, campaign, false_alarms, bags, drives, sonar)

@@ -65,12 +65,16 @@ class RobotEnv(gym.Env[Array, Array]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
         super().reset(seed=seed)
-        if seed is not None or not self._is_between_targets:
+        is_new_start, self._is_between_targets = (
+            seed is not None or not self._is_between_targets,
+            False,
+        )
+        if is_new_start:
             self.robot.reset(int(self.np_random.integers(2**63)))
             self._sense()
-        self._is_between_targets = False
         for _ in range(MOST_WAITS):
-            if not self._is_held:
+            has_arrived = self.sensors.goal and self.sensors.goal.is_reached
+            if not (has_arrived or (is_new_start and self._is_held)):
                 return self._stimulus, {}
             self.robot.play(self.robot.loop.hold(self.robot.now))
             self._sense()

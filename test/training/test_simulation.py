@@ -84,3 +84,9 @@ def test_it_learns_to_drive_in_a_nav2_map_without_a_crash_or_leaning_on_the_guar
     assert training.collisions == 0
     assert scores["mean_speed"] > 0.3 and scores["cells_per_minute"] > 20
     assert scores["collisions"] <= 0.02 * scores["distance"]
+
+
+def test_a_robot_that_pushes_at_a_wall_unguarded_is_still_given_its_next_goal():
+    env = RobotEnv(settings_with("goal", guard__enabled=False), "empty")
+    run = drive(env, lambda _: np.array([0.5, 0.0]), 100, 0)
+    assert run.crashes and run.goals[1] > 2

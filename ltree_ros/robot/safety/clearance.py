@@ -223,12 +223,13 @@ def _fits(shape: Footprint, pose: Array, near: Array) -> bool:
 @kernel
 def _run_ahead(shape: Footprint, pose: Array, near: Array, most: float) -> float:
     """How far the footprint could go straight on, up to `most`."""
-    ahead, stride = pose.copy(), min(shape.extent / 2, 0.1)
-    for step in range(math.ceil(most / stride)):
+    ahead, run, stride = pose.copy(), 0.0, 0.005  # short at first, to notice a graze
+    while run < most:
         ahead[0] += stride * pose[2]
         ahead[1] += stride * pose[3]
         if not _fits(shape, ahead, near):
-            return step * stride
+            return run
+        run, stride = run + stride, min(3 * stride, shape.extent / 2, 0.1)
     return most
 
 

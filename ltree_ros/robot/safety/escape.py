@@ -103,7 +103,7 @@ class Escape:
     def _search(self, points: Array, visible: list[int], here: Pose, now: float) -> bool:
         shape, way = self._shape, self._way
         ahead = way_ahead(shape, points, self._margin, way)
-        if self._has_begun and ahead >= way:
+        if self._has_begun and ahead >= way and not self._failed:
             self.reset()
             return False
         # The move under way comes first, so that it wins a tie and the robot does not dither.

@@ -59,16 +59,13 @@ def test_a_ranger_that_looks_at_the_floor_is_no_obstacle():
 
 
 def test_the_sonar_robot_bumps_only_into_what_is_outside_its_cone():
-    training, ahead = Recipe(config="sonar").start(), []
-    body = training.env.body
+    training, touching, ahead = Recipe(config="sonar").start(), [False], []
+    body, rng = training.env.body, np.random.default_rng(0)
 
     def note_a_bump():
-        if body.collisions > len(ahead):
-            ahead.append(
-                body.chassis.sensors[0]
-                .read(body.world, body.pose, 0, np.random.default_rng(0))
-                .range
-            )
+        if body.touching and not touching[-1]:
+            ahead.append(body.chassis.sensors[0].read(body.world, body.pose, 0, rng).range)
+        touching.append(body.touching)
 
     training.after_step = note_a_bump
     training.run(3000)
@@ -130,7 +127,7 @@ def test_it_leaves_a_wall_that_only_its_bumper_can_find():
     touching = []
     run = drive(env, lambda _: touching.append(env.body.touching) or np.array(AHEAD), 120, 0)
     contacts = [len(list(steps)) for is_touching, steps in groupby(touching) if is_touching]
-    assert len(contacts) > 3 and max(contacts) < 80 and run.distance > 25
+    assert len(contacts) > 3 and max(contacts) < 40 and run.distance > 25
 
 
 def test_a_scan_that_turns_all_inf_stops_the_robot():
