@@ -210,7 +210,15 @@ class Walker(Fault):
             free = angles[body.world.cast(x, y, angles, 2.5) > 2.5]
             self.place = here + 2.3 * np.exp(1j * robot.rng.choice(free)) if len(free) else None
             return
-        self.place += self.direction * body.period * (here - self.place) / abs(here - self.place)
+        onward = self.place + self.direction * body.period * np.exp(
+            1j * np.angle(here - self.place)
+        )
+        pose, world = np.array([onward.real, onward.imag, 0.0]), body.world
+        if touches(world.clearance, world.frame, pose, 0.05, np.empty((0, 2)), 0.0):
+            self.place = robot.world.disc = None  # nobody walks through a wall; another comes
+            self.direction = 1.0
+            return
+        self.place = onward
         robot.world.disc = (self.place, self.RADIUS) if abs(here - self.place) < 2.5 else None
         if self.direction > 0 and robot.gap_to(self.place) < self.RADIUS:
             self.direction = -1.0

@@ -128,6 +128,7 @@ class FaultyRobot:
         self.is_bumper_held = self.is_mux_locked = self.has_wrong_stop = False
         self.has_monitor = scenario.has(kinds.StopAgainstMonitor, kinds.DeadMonitor)
         self.contacts, self.commands, self.last_sent, self.active = [], [], {}, []
+        self.walkers_met = 0
         self._queue, self._numbers, self._delivered = [], count(), {}
         self._poses = deque(maxlen=round(SEEN_WITHIN / self.body.period))
         self._sample_at, self._wish, self._pending = 0.0, np.zeros(3), list(self.faults)
@@ -179,6 +180,7 @@ class FaultyRobot:
         return least_gap(self._footprint, np.array([[offset.real], [offset.imag]]))
 
     def note_walker(self, place):
+        self.walkers_met += 1
         if (speed := self._rim_speed()) > AT_REST:
             self.contacts.append((self.wall, speed, self._excuse(place, list(self._poses)[-10:-5])))
 

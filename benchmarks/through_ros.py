@@ -10,6 +10,7 @@ import tempfile
 import time
 from collections import Counter
 from contextlib import contextmanager
+from multiprocessing import get_context
 from pathlib import Path
 from types import SimpleNamespace as Fields
 from uuid import uuid4
@@ -18,7 +19,6 @@ import numpy as np
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import TransformStamped
-from joblib import Parallel, delayed
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import qos_profile_sensor_data
 from std_msgs.msg import String
@@ -185,9 +185,14 @@ def _faulty_run(seed):
     return tally(scenario, result)
 
 
-def campaign(runs=30, at_a_time=5):
+def _side_by_side(count, work, seeds):
+    with get_context("spawn").Pool(count) as pool:
+        return pool.map(work, seeds, chunksize=1)
+
+
+def campaign(runs=30):
     seeds = range(3 * FIRST_SEED, 3 * FIRST_SEED + runs)
-    return pooled(Parallel(at_a_time)(delayed(_faulty_run)(seed) for seed in seeds))
+    return pooled(_side_by_side(6, _faulty_run, seeds))
 
 
 def _race(seed):
@@ -213,9 +218,7 @@ def _race(seed):
 
 
 def racer():
-    learning, frozen, crashes = np.transpose(
-        Parallel(3)(delayed(_race)(seed) for seed in SEEDS[:6])
-    )
+    learning, frozen, crashes = np.transpose(_side_by_side(3, _race, SEEDS[:6]))
     return {
         "third_minute_m_s": learning.mean(),
         "frozen_m_s": frozen.mean(),

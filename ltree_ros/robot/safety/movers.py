@@ -17,6 +17,8 @@ NO_POINTS = np.empty((2, 0))
 SPAN, LONGEST_SPAN = 0.33, 1.0  # s between the scans that are compared
 MEMORY = 0.5  # s for which a mover counts after it was last seen to move
 SPREAD = 0.03  # rad by which two scans may be out of line, before any turning
+# Shares of a turn that add to it: a sweep is bent, and an unmatched turn may be misjudged.
+SKEW, DOUBT = 0.05, 0.4
 SLIP = 0.12  # m by which matching the scans may correct the robot's own motion
 CLOSING = (0.4, 2.5)  # m/s by which a sonar's range must fall, beyond the robot's own speed
 STEADY = 0.03  # rad within which a sonar must keep its direction
@@ -48,21 +50,15 @@ class Movers:
     def _intruders(self, scan: Scan, pose: Pose) -> Array:
         """The returns in what was free space. An error in the robot's own motion looks alike."""
         older, old_pose = self._earlier[0]
-        shift = pose.seen_from(old_pose).numbers
-        # A lidar that turns while it sweeps bends its scan, and turns are the hardest to track.
-        spread = SPREAD + sum(abs(b.yaw - a.yaw) for (_, a), (_, b) in pairwise(self._earlier)) / 2
-        found = beams.find_movers(
-            scan.returns, scan.layout, shift, older.ranges, older.layout, spread
-        )
-        if found.size:
-            matched, fits = beams.match(
-                scan.returns, scan.layout, shift, older.ranges, older.layout
-            )
-            if fits and math.dist(matched[:2], shift[:2]) < SLIP:
-                return beams.find_movers(
-                    scan.returns, scan.layout, matched, older.ranges, older.layout, spread
-                )
-        return found
+        shift, old = pose.seen_from(old_pose).numbers, (older.ranges, older.layout)
+        turned = sum(abs(b.yaw - a.yaw) for (_, a), (_, b) in pairwise(self._earlier))
+        spread = SPREAD + turned * SKEW
+        if not (found := beams.find_movers(scan.returns, scan.layout, shift, *old, spread)).size:
+            return found
+        matched, fits = beams.match(scan.returns, scan.layout, shift, *old)
+        if fits and math.dist(matched[:2], shift[:2]) < SLIP:
+            return beams.find_movers(scan.returns, scan.layout, matched, *old, spread)
+        return beams.find_movers(scan.returns, scan.layout, shift, *old, SPREAD + turned * DOUBT)
 
     def _closing_in(self) -> Array:
         """A still thing that enters a sonar's cone lowers its range at once; a mover, steadily."""

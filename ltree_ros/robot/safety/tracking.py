@@ -19,6 +19,7 @@ QUICK, SLOW = 0.2, 0.45  # time constants of the filters; their difference shows
 DEMAND, CHANGE = 0.12, 0.04  # the least command, and change of it, that must show
 RESPONSE, CHANGE_RESPONSE = 0.25, 0.15  # the shares of them that must be measured
 EXCESS, SLIP = 1.3, 0.15  # times the recent commands, and beyond that, which it may do
+FIT, FIT_TIME = 0.4, 0.5  # the least correlation of motion and commands, and its time constant
 STALL_TIME, OVERRIDE_TIME = 1.0, 0.6
 DOUBT, PROOF = 0.35, 0.5  # of failing, and twice that of passing, in a row
 LAG = 1.0  # for which a robot whose motors have failed may still seem to obey
@@ -61,8 +62,8 @@ class TrackingMonitor:
 
     def reset(self) -> None:
         self._orders: deque[tuple[float, Tracking]] = deque()  # that have yet to take effect
-        self._filters = np.zeros((6, len(self._names)))
-        self._suspicions = np.zeros(len(self._names) + 2)  # each axis, all changes, any excess
+        self._filters = np.zeros((9, len(self._names)))
+        self._suspicions = np.zeros(len(self._names) + 3)  # each axis, fit, changes, excess
         # When each test was last passed beyond doubt: by the clock, and in seconds of driving.
         self._proofs, self._driven = [(-math.inf, 0.0)] * len(self._suspicions), 0.0
         self._proved_until, self._has_measured = math.inf, False
@@ -128,8 +129,8 @@ class TrackingMonitor:
         )
 
     def _raise_alarm(self, now: float) -> None:
-        *stalls, changes, excess = self._suspicions.tolist()
-        if max(*stalls, changes) < STALL_TIME and excess < OVERRIDE_TIME:
+        *stalls, fit, changes, excess = self._suspicions.tolist()
+        if max(*stalls, fit, changes) < STALL_TIME and excess < OVERRIDE_TIME:
             return
         self._alarm_since, self._rest_began = self.trusted_until(now), now
         self._untested[:] = np.array(stalls) > STALL_TIME / 2
@@ -170,6 +171,7 @@ def _weigh(
     """Count up the seconds for which each test has failed, and count down as it passes."""
     quick, slow = 1 - math.exp(-elapsed / QUICK), 1 - math.exp(-elapsed / SLOW)
     change = changed = demand = response = 0.0
+    long = 1 - math.exp(-elapsed / FIT_TIME)
     has_excess = False
     for axis in range(len(ordered)):
         state = filters[:, axis]
@@ -179,6 +181,9 @@ def _weigh(
         state[3] += slow * (measured[axis] - state[3])
         state[4] = max(state[4] - elapsed, possible[axis], 0.0)
         state[5] = min(state[5] + elapsed, possible[axis], 0.0)
+        state[6] += long * (state[0] * state[0] - state[6])
+        state[7] += long * (state[1] * state[1] - state[7])
+        state[8] += long * (state[0] * state[1] - state[8])
         change, changed = change + (state[0] - state[2]) ** 2, changed + (state[1] - state[3]) ** 2
         demand, response = max(demand, abs(state[0])), max(response, abs(state[1]))
         has_excess |= min(measured[axis], state[1]) > EXCESS * state[4] + SLIP
@@ -187,6 +192,10 @@ def _weigh(
         if not stalls_together:
             demand, response = abs(filters[0, axis]), abs(filters[1, axis])
         suspicions[axis] = _weighed(suspicions[axis], demand, response, DEMAND, RESPONSE, elapsed)
+    # A robot that moves, but not as it is told, shows only in the correlation of the two.
+    told, moved = math.sqrt(filters[6].sum()), math.sqrt(filters[7].sum())
+    agreed = filters[8].sum() / max(told, DEMAND)
+    suspicions[-3] = _weighed(suspicions[-3], moved * (told > DEMAND), agreed, DEMAND, FIT, elapsed)
     change, changed = math.sqrt(change), math.sqrt(changed)
     suspicions[-2] = _weighed(suspicions[-2], change, changed, CHANGE, CHANGE_RESPONSE, elapsed)
     excess = max(suspicions[-1], 0.0) + elapsed if has_excess else suspicions[-1] - elapsed

@@ -169,7 +169,7 @@ def test_it_is_at_rest_before_something_that_comes_at_it_arrives(seed, has_odome
     class Walker(faults.Walker):
         def finish(self, robot):
             super().finish(robot)
-            met.append(self.direction < 0)
+            met.append(robot.walkers_met > 0)
 
     result = driven(
         (Walker, 2.0, 14.0), map="empty", seed=seed, has_odometry=has_odometry, seconds=20
