@@ -9,6 +9,7 @@ import subprocess
 import tempfile
 import time
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from multiprocessing import get_context
 from pathlib import Path
@@ -186,8 +187,9 @@ def _faulty_run(seed):
 
 
 def _side_by_side(count, work, seeds):
-    with get_context("spawn").Pool(count) as pool:
-        return pool.map(work, seeds, chunksize=1)
+    # A multiprocessing Pool ends its workers with SIGTERM, which rclpy swallows.
+    with ProcessPoolExecutor(count, get_context("spawn")) as pool:
+        return list(pool.map(work, seeds))
 
 
 def campaign(runs=30):
