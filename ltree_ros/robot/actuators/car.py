@@ -11,6 +11,7 @@ from ltree_ros.arrays import Array
 from ltree_ros.errors import InputError
 from ltree_ros.robot.actuators.mobile import ESCAPE_SPEED, MobileBase
 from ltree_ros.robot.messages import ACKERMANN, ACKERMANN_STAMPED
+from ltree_ros.robot.safety.clearance import STEERING_TIME
 from ltree_ros.robot.safety.guard import CRAWL
 from ltree_ros.robot.safety.motion import Twist
 
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
     from ltree_ros.robot.settings.draft import Draft
 
 TWIST_AXES, ACKERMANN_AXES = ("linear.x", "angular.z"), ("speed", "steering_angle")
-STEERING_TIME = 0.25  # s
 # Shares of the speed to try, and changes of the curvature as shares of the tightest.
 SPEEDS, SWERVES = (1.0, 0.85, 0.7, 0.55, 0.4, 0.25, 0.1), (0.1, 0.25, 0.5, 1.0, 2.0)
 # With the share of the command that each leaves, and in that order.
@@ -86,7 +86,7 @@ class Car(MobileBase):
                 max(right / self._wheelbase, -tightest),
                 min(left / self._wheelbase, tightest),
             )
-        self._curvature = self._steering = 0.0  # as ordered, and as the wheels may stand by now
+        self._curvature = self.steering = 0.0  # as ordered, and as the wheels may stand by now
         self._steered_at = -math.inf
 
     def to_motion(self, numbers: Array) -> Array:
@@ -157,7 +157,7 @@ class Car(MobileBase):
     def _speeds(self, measured: Twist) -> list[list[float]]:
         """It turns only as fast as it drives, and only once the wheels have come round."""
         ordered, possible, _ = speeds = super()._speeds(measured)
-        ordered[2] = self._steering * measured[0] * (self._steering * self._curvature > 0)
+        ordered[2] = self.steering * measured[0] * (self.steering * self._curvature > 0)
         possible[2] = measured[2]
         return speeds
 
@@ -173,7 +173,7 @@ class Car(MobileBase):
 
     def _order(self, numbers: Array, motion: Array, now: float) -> Array:
         share = -math.expm1(-abs(now - self._steered_at) / STEERING_TIME)
-        self._steering += share * (self._curvature - self._steering)
+        self.steering += share * (self._curvature - self.steering)
         self._curvature, self._steered_at = float(motion[2]), now
         return super()._order(numbers, motion, now)
 

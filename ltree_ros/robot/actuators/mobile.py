@@ -34,7 +34,7 @@ class MobileBase(Actuator):
     A subclass says how its numbers map to a motion, and is the guard's `Drive`.
     """
 
-    is_car, may_straighten = False, True
+    is_car, may_straighten, steering = False, True, 0.0
     BRISK = (0.5, 0.5, 1.0)  # m/s and rad/s; the monitor's units, on a robot that is as fast
 
     def __init__(self, settings: Settings, sensors: Sensors) -> None:

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 PATH_STEP = 0.03  # m between the poses that are checked
 WALKING = 1.5  # m/s at which anything that moves is taken to come at the robot
 MOVER_LEAD = 0.3  # s to spare, since a mover was last seen a scan ago
+STEERING_TIME = 0.25  # s; the time constant with which a slow servo turns a car's wheels
 EXIT_STEP, EXIT_ARCS = 0.1, (0.0, 0.25, -0.25, 0.5, -0.5, 1.0, -1.0)  # m; shares of full lock
 MOST_POSES = 3000  # that the search for a way out visits
 CELL, CELLS, HEADINGS = 0.04, 128, 72  # of the grid that keeps it from visiting a pose twice
@@ -44,6 +45,7 @@ class Braking(NamedTuple):
     hold: float  # s for which a command may stand before another replaces it
     is_car: bool
     may_straighten: bool  # whether a stop may end the turn before it ends the driving
+    steering: float  # the curvature at which a car's wheels may still stand
     exit_curvature: float = 0.0  # if above 0, a car that turns so tightly must be able to drive on
 
 
@@ -97,9 +99,12 @@ def follow(speed: float, target: float, most_braking: float) -> float:
 
 @kernel
 def _path(
-    shape: Footprint, braking: Braking, now: Array, command: Array, straightens: bool
+    shape: Footprint, braking: Braking, now: Array, command: Array, straightens: bool, lags: bool
 ) -> Array:
-    """Poses (x, y, cos, sin, time) until rest: the present motion, the command, then braking."""
+    """Poses (x, y, cos, sin, time) until rest: the present motion, the command, then braking.
+
+    A car's wheels turn at once, or slowly if its steering `lags`.
+    """
     present, wanted = math.hypot(now[0], now[1]), math.hypot(command[0], command[1])
     rim = max(abs(now[2]), abs(command[2])) * (shape.extent - shape.radius)
     rim *= max(present, wanted) if braking.is_car else 1.0
@@ -110,6 +115,7 @@ def _path(
     dt, poses = duration / steps, np.empty((steps, 5))
     x = y = yaw = 0.0
     forward, left, turn = now[0], now[1], now[2]
+    steering, steered = braking.steering, -math.expm1(-dt / STEERING_TIME) if lags else 1.0
     for step in range(steps):
         time = (step + 0.5) * dt - braking.latency
         if time > 0:
@@ -119,7 +125,8 @@ def _path(
             left = follow(left, share * command[1], braking.deceleration * dt)
             turn = command[2] * (1.0 if braking.is_car else share)
             turn *= not (straightens and braked > 0)
-        turned = turn * dt * (forward if braking.is_car else 1.0)
+        steering += steered * (turn - steering)
+        turned = steering * forward * dt if braking.is_car else turn * dt
         cos, sin = math.cos(yaw + turned / 2), math.sin(yaw + turned / 2)
         x += (forward * cos - left * sin) * dt
         y += (forward * sin + left * cos) * dt
@@ -195,16 +202,19 @@ def first_safe(
     """
     for index in range(len(commands)):
         command = commands[index]
-        poses = _path(shape, braking, now, command, False)
+        poses = _path(shape, braking, now, command, False, False)
         is_safe = _is_clear(shape, braking.margin, poses, points, movers)
         if is_safe and braking.may_straighten and command[2] and (command[0] or command[1]):
-            straight = _path(shape, braking, now, command, True)
+            straight = _path(shape, braking, now, command, True, False)
             is_safe = _is_clear(shape, braking.margin, straight, points, movers)
+        if is_safe and braking.is_car:
+            late = _path(shape, braking, now, command, False, True)
+            is_safe = _is_clear(shape, braking.margin, late, points, movers)
         # The present motion is a worst case, so it cannot be counted on to lead away.
         if is_safe and now[0] * command[0] + now[1] * command[1] < 0:
             rest = now.copy()
             rest[0], rest[1] = 0.0, 0.0
-            from_rest = _path(shape, braking, rest, command, False)
+            from_rest = _path(shape, braking, rest, command, False, False)
             is_safe = _is_clear(shape, braking.margin, from_rest, points, movers)
         if is_safe and (not braking.exit_curvature or _has_exit(shape, braking, poses[-1], points)):
             return index

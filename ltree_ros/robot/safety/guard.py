@@ -29,6 +29,7 @@ class Drive(Protocol):
 
     is_car: bool
     may_straighten: bool
+    steering: float
 
     def retreats(self, wish: Array) -> tuple[Array, Array]:
         """Motions to try in place of `wish`, the least changed first; and the share of it left."""
@@ -91,6 +92,7 @@ class Guard:
             hold,
             drive.is_car,
             drive.may_straighten,
+            drive.steering,
         )
         seen = self._within_sight(wish, braking)
         allowed, share = self._retreat(seen, braking)

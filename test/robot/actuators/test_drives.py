@@ -94,3 +94,22 @@ def test_the_shipped_car_learns_without_a_collision_and_keeps_moving():
     training.run(3000)
     assert training.collisions == score(training.agent, runs=4)["collisions"] == 0
     assert training.env.body.distance > 40
+
+
+def test_a_car_does_not_count_on_wheels_that_have_yet_to_come_round():
+    def speed_after(angle):
+        bench = Bench(settings_with("car", **FAST))
+        for _ in range(10):
+            bench.tick([0.5, angle], scan=wall_scan(9))
+        return bench.tick([0.5, -0.55], scan=wall_scan(0.22, toward=math.pi / 2))[0]
+
+    assert speed_after(-0.55) == 0.5 and speed_after(0.55) < 0.5
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_car_that_swings_from_lock_to_lock_touches_nothing(seed):
+    rng = np.random.default_rng(seed)
+    wishes = np.c_[rng.choice([0.5, 0.5, 0.3, -0.2], 300), rng.choice([-1.2, 0, 1.2], 300)]
+    wishes = iter(wishes.repeat(seed + 2, 0))
+    result = driven(drive="car by Twist", policy=lambda _: next(wishes), seed=seed, seconds=50)
+    assert not result.robot.contacts
