@@ -33,9 +33,17 @@ def test_every_scan_layout_shows_the_same_wall_to_a_turned_lidar(rig):
     for scan, lost in zip(scans, (np.inf, np.nan, 0.0, 0.0, np.nan), strict=True):
         scan.ranges[(scan.ranges > 3.5) | (np.arange(len(scan.ranges)) % 7 == 0)] = lost
         scan.range_min, scan.range_max = 0.0, 100.0
-    # Each is sent for a while: a scan that changed and showed no motion would mean a stall.
-    rig.streams["scan"] = itertools.cycle([laser(s) for s in scans for _ in range(3)]).__next__
-    rig.start_driving(lidar__yaw=math.pi / 2, lidar__sectors=9, lidar__field_of_view=3.14)
+    rig.streams = {"scan": itertools.cycle(map(laser, scans)).__next__, "reward": Float64(data=1.0)}
+    lidar = {"topic": "scan", "type": "sensor_msgs/msg/LaserScan", "max_range": 3.0}
+    lidar |= {"yaw": math.pi / 2, "sectors": 9, "field_of_view": 3.14}
+    # Not a base, which would be stopped for standing still against its commands.
+    rig.start(
+        config=None,
+        stimuli=["lidar"],
+        lidar=lidar,
+        response=COUNTER["response"],
+        guard__enabled=False,
+    )
     rig.wait(lambda: len(rig.steps()) > 20)
     expected = [3, 3, 3, 2.92, 1.56, 1.15, 1.02, 1, 1.02]
     for stimulus in rig.stimuli():
