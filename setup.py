@@ -47,6 +47,7 @@ setup(
         "pydantic>=2.7",
         "pyyaml>=5.4",
         "ruamel.yaml>=0.17",
+        "threadpoolctl>=3.0",
         "tqdm>=4.60",
     ],
     extras_require={
@@ -73,6 +74,7 @@ setup(
             "stable-baselines3",
             "sb3-contrib",
             "gymnasium[mujoco]",
+            "dm_control",
             "ir-sim",
             "psutil",
             "gmr",

@@ -12,6 +12,13 @@ if TYPE_CHECKING:
 else:  # NumPy 1.21 cannot subscript it
     Array = np.ndarray
 
+Single = np.float32  # the critic's precision, in which matrix products are twice as quick
+
+
+def as_columns(rows: Array) -> Array:
+    """The critic's batches hold one example a column, so that inner loops run over the batch."""
+    return np.ascontiguousarray(rows.T, Single)
+
 
 def as_floats(values: ArrayLike, name: str) -> Array:
     """A fresh, contiguous float64 copy: the only kind of array that the kernels are warm for."""

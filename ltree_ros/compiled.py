@@ -4,7 +4,12 @@ A kernel calls only kernels of its own file, because numba's cache misses edits 
 """
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
+from functools import cache
+from importlib import import_module
 from typing import Any, TypeVar, cast
+
+from threadpoolctl import ThreadpoolController
 
 from ltree_ros.arrays import Array
 
@@ -28,6 +33,17 @@ def kernel(function: Function) -> Function:
         return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
     except RuntimeError:
         return cast(Function, numba.njit(**_OPTIONS)(function))
+
+
+def one_thread() -> AbstractContextManager[object]:
+    """Hold BLAS to one thread. On matrices this small, more would only spin."""
+    return cast(AbstractContextManager[object], _thread_pools().limit(limits=1, user_api="blas"))
+
+
+@cache
+def _thread_pools() -> Any:
+    import_module("scipy.linalg.cython_blas")  # what the kernels' products call
+    return ThreadpoolController()
 
 
 @kernel

@@ -15,12 +15,13 @@ from numpy.typing import ArrayLike
 from ltree_ros import storage
 from ltree_ros.agent.bounds import Bounds
 from ltree_ros.agent.explanation import Explanation, explain
+from ltree_ros.agent.exploration import FIRST_NOISE, FIRST_PERSISTENCE, wander
 from ltree_ros.agent.history_features import HistoryFeatures, Past
 from ltree_ros.agent.memory import Chooser, Ending, Episodes, Memory, Step, demonstrated, step_dtype
 from ltree_ros.agent.migration import migrate
 from ltree_ros.agent.notes import Notes
 from ltree_ros.agent.options import AgentOptions
-from ltree_ros.agent.policy import NO_SAMPLES, Policy, perturb
+from ltree_ros.agent.policy import Policy
 from ltree_ros.agent.progress import Progress
 from ltree_ros.agent.regrowth import regrow
 from ltree_ros.agent.selection import is_good_and_surprising
@@ -29,9 +30,7 @@ from ltree_ros.compiled import total
 from ltree_ros.errors import InputError
 
 MAX_MEMORY_BYTES = 2**30
-LEAST_NEW = 25  # steps
-SAMPLES = 3
-FIRST_NOISE, FIRST_PERSISTENCE = 0.8, 0.7
+LEAST_NEW, MOST_NEW = 25, 250  # steps between regrowths
 
 
 class Agent:
@@ -79,7 +78,7 @@ class Agent:
         self.notes: Notes = {}
         self._rng = np.random.default_rng(seed)
         self._regrowth_seed = int(self._rng.integers(2**63))
-        self._drift = np.zeros(self.response_size)
+        self._drift = np.zeros(1 + self.response_size)  # the first number picks a solution
         self._decision: Past | None = None
 
     @classmethod
@@ -113,17 +112,10 @@ class Agent:
         """A response. Without `explore`, the best known one, which does not affect learning."""
         given, policy = _vector(stimulus, "stimulus", self.stimulus_size), self.policy
         wide = self._widen(given, explore, policy) if self.history.is_used else given
-        normals = NO_SAMPLES
         if explore:
-            drawn = self._rng.standard_normal((1, SAMPLES + 1, 1 + self.response_size))
-            normals, fresh = drawn[:, :SAMPLES], drawn[0, SAMPLES]
-        if policy is None:
-            unit, noise, persistence = np.zeros(self.response_size), FIRST_NOISE, FIRST_PERSISTENCE
+            unit = self._explore(wide, policy)
         else:
-            unit = policy.respond(policy.state_of(wide), normals)
-            noise, persistence = policy.noise, policy.persistence
-        if explore:
-            perturb(unit, self._drift, fresh, noise, persistence)
+            unit = policy.respond(policy.state_of(wide))[0] if policy else 0 * self._drift[1:]
         response = self.bounds.from_unit(unit)
         if explore:
             self._decision = Past(wide, response)
@@ -230,10 +222,11 @@ class Agent:
         given, policy = _vector(stimulus, "stimulus", self.stimulus_size), self.policy
         if policy is None:
             return np.empty((0, self.response_size))
-        states = policy.state_of(self._widen(given, True, policy)).repeat(count, axis=0)
-        return np.array(
-            [self.bounds.from_unit(unit.copy()) for unit in policy.tree.sample(states, rng)]
-        )
+        state = policy.state_of(self._widen(given, True, policy))
+        draws = rng.standard_normal((count, 1, 1, 1 + self.response_size))
+        samples = [(*policy.respond(state, normals, alone=True), normals[0, 0, 1:]) for normals in draws]
+        units = [unit + policy.is_blended * spread * normals for unit, spread, normals in samples]
+        return np.array([self.bounds.from_unit(unit) for unit in units])
 
     def predictions(self, explore: bool = True) -> Array:
         """What the TD network predicted at the last `act`; empty if there is none."""
@@ -259,9 +252,10 @@ class Agent:
 
     @property
     def is_regrowth_due(self) -> bool:
-        """Whether a tenth of what the tree grows from is new."""
+        """Whether a tenth of what the tree grows from is new, or enough for the critic."""
         room = self.options.keep or self.memory.capacity
         tenth = max(min(LEAST_NEW, room // 10), min(len(self.memory), room) // 10)
+        tenth = min(tenth, MOST_NEW) if self.options.critic else tenth
         return self._unlearned >= (tenth if self.policy else self.options.first_growth)
 
     def plan_regrowth(self) -> Callable[[], Policy | None]:
@@ -269,7 +263,7 @@ class Agent:
         self._unlearned = 0
         rng = np.random.default_rng([self._regrowth_seed, self.steps])
         return partial(
-            regrow, self.memory.rows, self.bounds, self.history, self.options, self.policy, rng
+            regrow, self.memory.rows, self.steps, self.bounds, self.history, self.options, self.policy, rng
         )
 
     def plan_save(self, path: str | os.PathLike[str]) -> Callable[[], None]:
@@ -320,6 +314,16 @@ class Agent:
             if past := storage.from_arrays(Past | None, "past", arrays):
                 agent._pasts[True] = past
         return agent
+
+    def _explore(self, wide: Array, policy: Policy | None) -> Array:
+        drift, (fresh, normals) = self._drift, self._rng.standard_normal((2, len(self._drift)))
+        wander(drift, fresh, policy.exploration.persistence if policy else FIRST_PERSISTENCE)
+        if policy is None:
+            return FIRST_NOISE * drift[1:]
+        if policy.is_blended:
+            normals[0] = drift[0]  # so that it keeps to one solution for a while
+        response, noise = policy.respond(policy.state_of(wide), normals[None, None])
+        return response + noise * drift[1:]
 
     def _widen(self, stimulus: Array, explore: bool, policy: Policy | None) -> Array:
         return self.history.widen(

@@ -8,8 +8,9 @@ import numpy as np
 
 from ltree_ros.agent.bounds import Bounds
 from ltree_ros.agent.policy import Policy
-from ltree_ros.arrays import Array
-from ltree_ros.critic import quadratic
+from ltree_ros.arrays import Array, as_columns
+from ltree_ros.compiled import one_thread
+from ltree_ros.critic import lookahead
 from ltree_ros.tree.conditional import search
 
 
@@ -40,11 +41,13 @@ def explain(policy: Policy, bounds: Bounds, wide_stimulus: Array) -> Explanation
     tree, state = policy.tree, policy.state_of(wide_stimulus)
     leaves, shares, means, log_density = search(tree.given_stimulus, state[0])
     order, (centres, scales) = np.argsort(-shares), tree.units[:, tree.stimulus_size :]
-    units = np.vstack([centres + scales * means[order], policy.respond(state)]).clip(-1, 1)
+    units = np.vstack([centres + scales * means[order], policy.respond(state)[0]]).clip(-1, 1)
     scores = np.full(len(units), np.nan)
-    if policy.critic:
-        terms = policy.critic.advantage.coefficients(state)
-        scores = quadratic.scores(terms.repeat(len(units), axis=0), units)
+    if critic := policy.critic:
+        offsets = as_columns(units - policy.respond(state, alone=True)[0])[:, None]
+        with one_thread():
+            returns = lookahead.score(critic, policy.controllers, as_columns(state), offsets)[0]
+        scores = critic.model.unit * returns[0].astype(float)
     responses = np.array([bounds.from_unit(unit) for unit in units])
     return Explanation(
         response=responses[-1],

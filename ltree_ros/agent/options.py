@@ -66,6 +66,10 @@ class AgentTreeOptions(TreeOptions):
         description="c_β: leaves under this share of the best one are left out",
     )
 
+    def completed(self, **chosen: float) -> TreeOptions:
+        """With these in place of whatever the user left unset."""
+        return self.model_copy(update=chosen | self.model_dump(exclude_none=True))
+
 
 def _as_set(tree: Any) -> Any:
     return tree.model_dump(exclude_unset=True) if isinstance(tree, TreeOptions) else tree
@@ -75,7 +79,7 @@ class AgentOptions(Checked):
     horizon: float = Field(
         default=25.0, gt=0, description="Steps over which rewards count, at least"
     )
-    memory: int = Field(default=10_000, ge=50, le=1_000_000, description="Most steps remembered")
+    memory: int = Field(default=30_000, ge=50, le=1_000_000, description="Most steps remembered")
     noise: float = Field(
         default=1.0, ge=0, le=10, description="Scales the exploration that the agent chooses"
     )
@@ -83,7 +87,7 @@ class AgentOptions(Checked):
         default=True, description="Learn from delayed reward; else from immediate reward"
     )
     polish: bool = Field(
-        default=True, description="Let the critic pick among the proposals and refine one"
+        default=True, description="Let the critic look ahead from the tree's response"
     )
     guard_cost: float = Field(
         default=3.0, ge=0, description="Of a guard stop, in spreads of the reward"
@@ -98,7 +102,7 @@ class AgentOptions(Checked):
         default=50, ge=20, description="Decisions to keep before the first tree"
     )
     scaling: bool = Field(
-        default=True, description="Scale the data; else the tree works in its own units"
+        default=True, description="Scale the data; else, without the critic, the tree works in its own units"
     )
     keep: int | None = Field(
         default=None,
@@ -107,6 +111,10 @@ class AgentOptions(Checked):
     )
     tree: Annotated[AgentTreeOptions, BeforeValidator(_as_set)] = AgentTreeOptions.model_construct()
     predict: PredictOptions = PredictOptions.model_construct()
+
+    @property
+    def is_scaled(self) -> bool:
+        return self.scaling or self.critic
 
     @model_validator(mode="after")
     def _check(self) -> "AgentOptions":

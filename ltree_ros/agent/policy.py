@@ -4,17 +4,28 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
+from ltree_ros.agent.exploration import Exploration
 from ltree_ros.agent.scaling import Scaling
-from ltree_ros.arrays import Array
-from ltree_ros.compiled import kernel, total
-from ltree_ros.critic import Critic, quadratic
+from ltree_ros.arrays import Array, as_columns
+from ltree_ros.compiled import one_thread, total
+from ltree_ros.critic import Critic, lookahead
 from ltree_ros.tree import LearningTree
-from ltree_ros.tree.conditional import propose
+from ltree_ros.tree.conditional import log_densities, propose
+from ltree_ros.tree.controllers import Controllers
 
 NO_SAMPLES = np.empty((1, 0, 1))
+
+
+@dataclass(frozen=True, eq=False)
+class Rival:
+    """A second solution, where one is as good as the tree's."""
+
+    tree: LearningTree
+    share: float  # of the remembered states that have one
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,28 +34,51 @@ class Policy:
 
     scaling: Scaling
     tree: LearningTree
-    critic: Critic | None
-    reach: float  # how far the critic may move a proposal; at 0 the tree answers alone
-    noise: float
-    persistence: float  # of the noise, from one step to the next
+    exploration: Exploration
     usual_densities: Array  # the tree's log density at a sample of the remembered stimuli
     answers: Array | None  # the trees of the TD network, if there is one
+    steps: int  # that the agent had taken by then
+    # Leaves that were fitted together answer together. Otherwise each holds a solution of its own.
+    is_blended: bool = False
+    critic: Critic | None = None
+    polish: float = 0.0  # how far the critic's choice counts; at 0 the tree answers alone
+    relevance: Array | None = None  # of each component of the state
+    rival: Rival | None = None
+
+    @cached_property
+    def controllers(self) -> Controllers:
+        return Controllers(self.tree)
 
     def state_of(self, stimulus: Array) -> Array:
         state = self.scaling(stimulus[None])
         return self.tree.complete(state).copy() if math.isnan(total(state)) else state
 
-    def respond(self, state: Array, normals: Array = NO_SAMPLES) -> Array:
-        """The best of the tree's likeliest response and the samples that `normals` draw."""
-        proposals = propose(self.tree.given_stimulus, state, normals)
-        if self.critic is None or not self.reach:
-            return np.asarray(proposals[0, -1])
-        return quadratic.choose(self.critic.advantage.coefficients(state), proposals, self.reach)
+    def respond(self, state: Array, normals: Array = NO_SAMPLES, alone: bool = False) -> tuple[Array, float]:
+        """A response, and the size of the noise to explore it with.
 
+        Without `normals`, it is the best known. With them, it may be any solution: the first one
+        picks which, and there is one more for each number of the response. `alone` leaves the critic out.
+        """
+        if not self.is_blended:
+            return propose(self.tree.given_stimulus, state, normals)[0, -1], self.exploration.noise
+        response, spread = self.controllers.respond(state)
+        if normals.size and (other := self.rival_response(state, normals[0, 0, 0])) is not None:
+            return other, spread
+        if self.critic and self.polish and not alone:
+            with one_thread():
+                found = lookahead.probe(self.critic, self.controllers, as_columns(state))
+            response += self.polish * lookahead.best_offsets(*found)[:, 0]
+        return response, spread
 
-@kernel
-def perturb(response: Array, drift: Array, fresh: Array, noise: float, persistence: float) -> None:
-    """Add smooth noise, in place. `drift` is the noise's state, of unit variance."""
-    for j in range(len(response)):
-        drift[j] = persistence * drift[j] + math.sqrt(1 - persistence**2) * fresh[j]
-        response[j] += noise * drift[j]
+    def rival_share(self, state: Array) -> float:
+        """Up to a half, where all the remembered states nearby have a second solution."""
+        if self.rival is None:
+            return 0.0
+        theirs, ours = (log_densities(t.given_stimulus, state) for t in (self.rival.tree, self.tree))
+        return math.exp(min(math.log(self.rival.share) + theirs[0] - ours[0], 0)) / 2
+
+    def rival_response(self, state: Array, normal: float) -> Array | None:
+        """The second solution, as often as its share, for a standard normal number."""
+        if self.rival is None or math.erfc(normal / math.sqrt(2)) / 2 >= self.rival_share(state):
+            return None
+        return np.asarray(propose(self.rival.tree.given_stimulus, state, NO_SAMPLES)[0, 0])

@@ -1,6 +1,6 @@
-"""The critic: it turns delayed reward into the advantage of each response."""
+"""The critic: a model of the world and a value, through which the tree's responses are judged."""
 
-from ltree_ros.critic.critic import Critic, CriticFit, fit_critic
+from ltree_ros.critic.critic import Critic
 from ltree_ros.critic.transitions import Transitions
 
-__all__ = ["Critic", "CriticFit", "Transitions", "fit_critic"]
+__all__ = ["Critic", "Transitions"]

@@ -31,6 +31,11 @@ class Transitions:
         """Whether the next step begins where each one arrived."""
         return np.append(self.arrivals[:-1] == self.sources[1:], False)
 
+    @property
+    def is_first(self) -> Array:
+        """Whether each step begins an episode, or follows a break."""
+        return np.append(True, ~self.is_followed[:-1])
+
     def then(self, later: Transitions) -> Transitions:
         return Transitions(
             np.vstack([self.states, later.states]),

@@ -58,11 +58,11 @@ class Behaviour:
 
 
 def _influence(policy: Policy, stimuli: Array) -> Array:
-    """How far the response moves when one number is taken from another stimulus."""
+    """How far the tree's response moves when one number is taken from another stimulus."""
     probes = stimuli[: max(PROBES // stimuli.shape[1], 8)]
 
     def responses(rows: Array) -> Array:
-        return np.array([policy.respond(policy.state_of(row)) for row in rows]).clip(-1, 1)
+        return np.array([policy.respond(policy.state_of(row), alone=True)[0] for row in rows]).clip(-1, 1)
 
     usual, others, columns = (
         responses(probes),

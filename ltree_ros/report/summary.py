@@ -29,9 +29,9 @@ def summarise(agent: Agent) -> dict[str, Any]:
         "leaves": policy.tree.leaf_count if policy else 0,
     }
     if policy:
-        summary |= {"depth": int(policy.tree.levels.max()), "exploration_noise": policy.noise}
+        summary |= {"depth": int(policy.tree.levels.max()), "exploration_noise": policy.exploration.noise}
     if policy and policy.critic:
-        summary["model_error"] = policy.critic.model_error
+        summary["model_error"] = min(float(policy.critic.model.errors[0]), 1.0)
     if predictive := agent.history.predictive:
         summary["predictions"] = predictive.names(response_names(agent))
     return summary

@@ -1,0 +1,74 @@
+"""Trying other responses than the tree's in the model. A batch holds one state a column."""
+
+from __future__ import annotations
+
+from functools import cache
+
+import numpy as np
+
+from ltree_ros.arrays import Array, Single
+from ltree_ros.critic.critic import Critic
+from ltree_ros.critic.imagination import imagine, tally
+from ltree_ros.tree.controllers import Controllers
+
+PAIRS, SMALLEST, LARGEST = 15, 0.1, 1.8  # of opposite offsets, and their sizes
+HOLD = 0.5  # share of the depth over which an offset fades
+# In spreads of one state's scores: the cost of an offset of 1, and the softness of the choice.
+OFFSET_COST, SOFTNESS = 1.0, 0.2
+DISTINCT = 0.7  # distance from the tree's response at which another solution may lie
+VALLEY, EQUAL = 1.0, 0.25  # its least depth in units of reward, and the share that peaks may differ
+LINE = np.array([0, 0.5, 0.8, 0.9, 1, 1.1, 1.2], Single)  # from the tree's response to the other
+
+
+def score(critic: Critic, tree: Controllers, states: Array, offsets: Array) -> tuple[Array, Array]:
+    """Start the tree off with each of `offsets`, (response, state, candidate), which then fades.
+
+    Returns the imagined returns, (state, candidate), and the offsets as far as the bounds let them.
+    """
+    depth, shape = round(critic.depth), (len(offsets), states.shape[1], offsets.shape[2])
+    fading = np.exp(-np.arange(depth, dtype=Single) / Single(HOLD * depth))[:, None, None]
+    flat = np.broadcast_to(offsets, shape).reshape(len(offsets), -1)
+    moments = imagine(critic, tree, states.repeat(shape[2], axis=1), fading * flat)
+    returns = tally(critic, moments, critic.values(moments[-1].arrivals))[1][0]
+    taken = moments[0].decisions[len(states) :] - moments[0].blend.responses.clip(-1, 1)
+    return returns.reshape(shape[1:]), taken.reshape(shape)
+
+
+def probe(critic: Critic, tree: Controllers, states: Array) -> tuple[Array, Array]:
+    """`score` for a fixed set of offsets, so that a frozen response is smooth in the state."""
+    return score(critic, tree, states, _offsets(tree.gains.shape[1]))
+
+
+def best_offsets(scores: Array, offsets: Array) -> Array:
+    """A soft choice for each state, which leaves the tree's response unless another is better."""
+    spreads = scores.std(axis=1, keepdims=True) + Single(1e-6)
+    return _soft_best(scores / spreads - OFFSET_COST * (offsets**2).mean(axis=0), offsets)
+
+
+def other_solutions(
+    critic: Critic, tree: Controllers, states: Array, scores: Array, offsets: Array
+) -> tuple[Array, Array, Array]:
+    """Peaks that a valley parts from the tree's response, given what `probe` found.
+
+    Returns the offset to each state's best one, whether it is as good, and whether it is better.
+    """
+    is_distinct = abs(offsets).max(axis=0) > DISTINCT
+    best = np.where(is_distinct, scores, -np.inf).argmax(axis=1)
+    heights, line = score(critic, tree, states, offsets[:, np.arange(len(best)), best, None] * LINE)
+    own, peak = heights[:, 0], heights[:, 2:].max(axis=1)
+    valley = np.minimum(own, peak) - heights[:, 1]
+    is_parted = is_distinct.any(axis=1) & (valley > VALLEY)
+    peaks = _soft_best(heights[:, 2:] / VALLEY, line[:, :, 2:])
+    return peaks, is_parted & (abs(peak - own) < EQUAL * valley), is_parted & (peak - own > EQUAL * valley)
+
+
+def _soft_best(scores: Array, offsets: Array) -> Array:
+    weights = np.exp((scores - scores.max(axis=1, keepdims=True)) / SOFTNESS)
+    return np.asarray((offsets * weights).sum(axis=2) / weights.sum(axis=1))
+
+
+@cache
+def _offsets(size: int) -> Array:
+    directions = np.random.default_rng(0).standard_normal((size, 1, PAIRS))
+    sizes = np.geomspace(SMALLEST, LARGEST, PAIRS) / np.sqrt((directions**2).mean(axis=0))
+    return np.dstack([np.zeros((size, 1, 2)), sizes * directions, -sizes * directions]).astype(Single)

@@ -1,0 +1,188 @@
+"""The thesis's p(s, r, s′): where a response leads, what that earns, and whether it is the end."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import block_diag
+from scipy.special import expit
+
+from ltree_ros.arrays import Array, Single, as_columns
+from ltree_ros.critic.curiosity import curiosity, rarity
+from ltree_ros.critic.forms import Rescaling
+from ltree_ros.critic.network import Examples, Network, schedule
+from ltree_ros.critic.polynomial import Polynomial
+from ltree_ros.critic.predictor import Predictor
+from ltree_ros.critic.transitions import Transitions
+
+# The outcomes: the reward if the episode goes on, and if it ends; whether it does; the rarity.
+ONWARD, FINAL, END, RARITY = range(4)
+NARROW, WIDE, WIDE_FROM = 64, 128, 20  # the networks' widths, and the decisions that need more
+UPDATES, BATCH, RATE = 1.5, 128, 5e-3  # updates of each network, for a step's worth of effort
+# Weight decay is a prior, so it counts for less as steps are gathered.
+LEAST_DECAY, DYNAMICS_DECAY, OUTCOME_DECAY = 0.05, 500.0, 200.0
+FIRST_ODDS = -3.0  # of an end
+FINAL_EMPHASIS, RARITY_EMPHASIS = 3.0, 0.3
+LEAST_STRIDE, WILDEST_CHANGE = 1e-4, 6.0
+MARGIN = 0.5  # spreads by which an imagined state may lie beyond all that were seen
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    dynamics: Predictor  # from a decision to its state's change, in strides
+    outcome: Predictor  # from the decision and that change to the outcomes
+    strides: Array  # the spread of each component's change in one step
+    box: Array  # the least and the most of each component
+    limits: Array  # and of each outcome
+    unit: float  # of the rewards
+    curiosity: float  # what a unit of rarity earns
+    errors: Array  # mean squares, of the changes and the reward, on steps not yet learned from
+
+
+class Earlier(NamedTuple):
+    """The last model; the steps since, between its states; and how those become the new states."""
+
+    model: Model
+    unseen: Transitions
+    rescaling: Rescaling
+
+
+class _Start(NamedTuple):
+    networks: tuple[Network, Network]
+    evidence: tuple[Array, Array]
+    errors: Array
+
+
+def width_for(decision_size: int) -> int:
+    return WIDE if decision_size >= WIDE_FROM else NARROW
+
+
+def strides_of(steps: Transitions) -> Array:
+    changes = steps.states[steps.arrivals] - steps.states[steps.sources]
+    return np.asarray(changes.std(axis=0) + LEAST_STRIDE, Single)
+
+
+def fit_model(
+    steps: Transitions,
+    emphasis: Array,
+    earlier: Earlier | None,
+    discount: float,
+    effort: float,
+    rng: np.random.Generator,
+) -> tuple[Model, Array]:
+    """The model, and the part of each step's change that it misses.
+
+    `emphasis` says how often to draw each step.
+    """
+    strides, unit, ended = strides_of(steps), _unit(steps), steps.terminated
+    size, rewards = len(strides), steps.rewards / unit
+    given, arrivals = _given(steps, strides), steps.states[steps.arrivals].astype(Single)
+    decisions, changes = given[:, :-size].copy(), given[:, -size:].copy()
+    responses = range(size, decisions.shape[1])
+    start = _carried(earlier, strides, unit) if earlier else _fresh(size, len(responses), rng)
+    rates = schedule(int(UPDATES * effort) + 1, RATE)
+
+    def train(network: Network, examples: Examples, odds: Array, decay: float, end: int) -> None:
+        batches = rng.choice(len(odds), (len(rates), BATCH), p=odds / odds.sum())
+        network.fit(examples, batches, rates, LEAST_DECAY + decay / len(odds), end)
+
+    motions = Examples(decisions, changes, np.ones_like(changes))
+    train(start.networks[0], motions, emphasis, DYNAMICS_DECAY, -1)
+    laws = Polynomial.fit(decisions, changes.clip(-WILDEST_CHANGE, WILDEST_CHANGE), responses)
+    dynamics = Predictor(start.networks[0], laws, start.evidence[0])
+
+    bonus = curiosity(rewards, steps.responses, ended, discount)
+    rarities = rarity(arrivals, rng) if bonus else np.zeros(len(rewards))
+    targets = np.column_stack([rewards, rewards, ended, rarities]).astype(Single)
+    weights = _weights(ended) * [1, 1, ended.any(), RARITY_EMPHASIS * bool(bonus)]
+    odds = emphasis * _priorities(start.networks[1], Examples(given, targets, weights))
+    # Only half of that bias is undone, so a rare reward or end counts for more than its share.
+    outcomes = Examples(given, targets, (weights / np.sqrt(odds / odds.mean())[:, None]).astype(Single))
+    train(start.networks[1], outcomes, odds, OUTCOME_DECAY, END)
+    kinds = {kind: rows for kind, rows in ((ONWARD, ~ended), (FINAL, ended)) if rows.any()}
+    laws = Polynomial.stacked(
+        {k: Polynomial.fit(given[rows], rewards[rows, None], responses) for k, rows in kinds.items()}
+    )
+
+    limits = np.array([[0, 0, 0, rarities.min()], [0, 0, ended.any(), rarities.max()]], Single)
+    for kind, rows in kinds.items():
+        limits[:, kind] = rewards[rows].min(), rewards[rows].max()
+    box = np.array([arrivals.min(axis=0) - MARGIN, arrivals.max(axis=0) + MARGIN], Single)
+    outcome = Predictor(start.networks[1], laws, start.evidence[1])
+    model = Model(dynamics, outcome, strides, box, limits, unit, bonus, start.errors)
+    return model, np.ascontiguousarray(changes - dynamics(as_columns(decisions)).T)
+
+
+def _given(steps: Transitions, strides: Array) -> Array:
+    """For each step: its state, its response, and the state's change in strides."""
+    states = steps.states[steps.sources]
+    changes = (steps.states[steps.arrivals] - states) / strides
+    return np.hstack([states, steps.responses, changes]).astype(Single)
+
+
+def _unit(steps: Transitions) -> float:
+    """A size in which dense, sparse, constant and final rewards are all a few units at most."""
+    rewards, ended = steps.rewards, steps.terminated
+    usual = rewards[~ended] if ended.mean() < 0.75 else rewards
+    sizes = usual.std(), np.ptp(usual) / 4, abs(usual.mean()) / 4, abs(rewards).max() / 20
+    return float(max(sizes)) or 1.0
+
+
+def _weights(ended: Array) -> Array:
+    """Each step shows one of the two rewards."""
+    final = np.clip(0.1 / max(ended.mean(), 1e-9), 1, FINAL_EMPHASIS)
+    return np.column_stack([~ended, final * ended, np.ones((len(ended), 2))])
+
+
+def _priorities(network: Network, examples: Examples) -> Array:
+    """Steps whose outcome is still missed are drawn more often."""
+    guesses = network(as_columns(examples.inputs)).T
+    guesses[:, END] = expit(guesses[:, END])
+    misses = (abs(guesses - examples.targets) * examples.weights)[:, :RARITY].sum(axis=1)
+    return np.asarray(1 + misses / (misses.mean() + 1e-9))
+
+
+def _fresh(states: int, responses: int, rng: np.random.Generator) -> _Start:
+    """The quadratic counts alone for the changes until the network has shown its worth."""
+    size = states + responses
+    outcome = Network.fresh(size + states, NARROW, 4, rng)
+    return _Start(
+        (
+            Network.fresh(size, width_for(size), states, rng),
+            outcome.converted(None, np.eye(4), FIRST_ODDS * np.eye(4)[END]),
+        ),
+        (np.outer([0, 1e-3], np.ones(states)), 1e-3 * np.array([[0.5, 0.5, 1, 1], [1, 1, 1, 1]])),
+        np.ones(2),
+    )
+
+
+def _carried(earlier: Earlier, strides: Array, unit: float) -> _Start:
+    """The last networks in the new units, and how well the last model foresaw the new steps."""
+    last, unseen, rescaling = earlier
+    size, ended = len(last.strides), unseen.terminated
+    given = as_columns(_given(unseen, last.strides)).clip(-1e3, 1e3)
+    decisions, changes = given[:-size], given[-size:]
+    rewards = np.tile((unseen.rewards / last.unit).clip(-1e3, 1e3), (4, 1))
+    evidence = last.outcome.judged(given, rewards, np.array([~ended, ended, ended, ended]))
+    evidence[:, END:] = 1  # the quadratic has no say in those
+    guesses = last.outcome(given)[ended * FINAL, np.arange(len(ended))]
+    misses = last.dynamics(decisions) - changes, guesses - rewards[0]
+
+    to_old, shift = rescaling.to_old[:, :-1], rescaling.to_old[:, -1]
+    responses = np.eye(unseen.responses.shape[1])
+    mixing = block_diag(to_old, responses, to_old * strides / last.strides[:, None])
+    inputs = np.column_stack([mixing, np.pad(shift, (0, len(mixing) - size))])
+    decided = np.delete(inputs[:-size], slice(-1 - len(strides), -1), axis=1)
+    ratio = min(last.unit / unit, 1e3)
+    return _Start(
+        (
+            last.dynamics.network.converted(
+                decided, rescaling.to_new * last.strides / strides[:, None]
+            ),
+            last.outcome.network.converted(inputs, np.diag([ratio, ratio, 1, 1])),
+        ),
+        (rescaling.of_components(last.dynamics.judged(decisions, changes)), evidence),
+        np.array([np.mean(miss.clip(-2, 2) ** 2, dtype=float) for miss in misses]),
+    )
