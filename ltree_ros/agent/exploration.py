@@ -13,7 +13,7 @@ from ltree_ros.critic import Critic
 
 FIRST_NOISE, FIRST_PERSISTENCE = 0.8, 0.7  # before anything has been learned
 PLAIN_NOISE, PLAIN_MEMORY = 0.2, 1 / 9  # without a critic; the second in horizons
-WIDEST = 0.6
+WIDEST = 0.5
 HALF_LIFE = 170.0  # time scales of experience, for each number of the response
 MEMORY = 0.5  # time scales over which the noise forgets itself
 TILT = 1.5  # the logarithm of the worst leaf's spread over the best one's

@@ -31,6 +31,7 @@ NEW, VALUABLE, FIRST, PEAKING = 0.1, 0.3, 0.1, 10.0
 DECISIONS, MOST_DECISIONS, JITTER = 4, 3000, 0.1  # to grow from: for each step, and in all
 STEPS_PER_LEAF, MOST_LEAVES = 30, 32
 MOST_PROBED, PROBED_WEIGHT = 200, 3.0  # decisions that the look-ahead improves
+SLOWING = 0.0
 LEAST_RIVALS, RIVAL_TREE = 8, TreeOptions(leaf_size=30, smoothing=0.02)
 TAUGHT_NOISE = 0.4  # share of the usual exploration, while it is still close to its teacher
 CURIOUS_NOISE = 0.6  # at least, with a TD network: it forgets the actions that are never tried
@@ -83,7 +84,7 @@ class Regrowth:
         reinforcements = shares @ merits / shares.sum(axis=1)
         tree.spreads = exploration.spreads(reinforcements).astype(Single)
         starts = Starts(states, residuals, odds)
-        relevance = improve(critic, tree, starts, effort, self._independence**0.5, self.rng)
+        relevance = improve(critic, tree, starts, effort, self._independence**0.5 / (1 + SLOWING * policy_steps / 1000) ** 0.5, self.rng)
         tree.spreads *= self.options.noise
         return Policy(
             self.scaling,

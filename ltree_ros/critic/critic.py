@@ -14,7 +14,7 @@ from ltree_ros.critic.transitions import Transitions
 
 LONGEST_TIME_SCALE = 30.0  # steps
 HORIZON = 10.0  # time scales
-DEPTH = 3.0  # steps that are imagined, at a time scale of 1
+DEPTH = 4.0  # steps that are imagined, at a time scale of 1
 VALUE_UNIT = 0.3  # of the value network: so many units of reward, earned at every step
 
 

@@ -9,6 +9,7 @@ TELLING_STEPS = 100  # with rewards that stand out, after which curiosity has ha
 FEW_ENDS = 2
 CAUTION = 0.075  # times what an end loses each step
 FLAT = 0.1  # the spread of rewards, in their unit, at which caution has halved
+CAUTIOUS_STEPS = 1000
 LEAST_WEIGHT = 0.01
 NEIGHBOUR, MOST_NEIGHBOURS, PIECE = 3, 1000, 1000
 
@@ -23,7 +24,8 @@ def curiosity(rewards: Array, responses: Array, ended: Array, discount: float) -
     if ended.any() and not ended.all():
         onward = rewards[~ended]
         loss = max(onward.mean() - (1 - discount) * rewards[ended].mean(), 0)
-        weight = weight * (not loss) - CAUTION * loss / (1 + (onward.std() / FLAT) ** 2)
+        doubt = max(1 / (1 + (onward.std() / FLAT) ** 2), 1 / (1 + len(rewards) / CAUTIOUS_STEPS))
+        weight = weight * (not loss) - CAUTION * loss * doubt
     return float(weight) if abs(weight) > LEAST_WEIGHT else 0.0
 
 
@@ -48,3 +50,8 @@ def rarity(states: Array, rng: np.random.Generator) -> Array:
     gaps = np.sqrt(np.concatenate(squares).clip(1e-6))
     scores = np.log1p(gaps / np.median(gaps))
     return np.asarray(scores - scores.mean())
+
+
+def straying(states: Array) -> Array:
+    squares = ((states - np.median(states, axis=0)) ** 2).mean(axis=1)
+    return squares.clip(max=9)

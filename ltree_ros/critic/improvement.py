@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,8 @@ from ltree_ros.tree.controllers import Ascent, Controllers
 
 IMAGINED_STEPS, RUNS = 6.0, 64  # steps of so many runs, for a step's worth of effort
 TREE_RATE, VALUE_RATE, VALUE_DECAY = 0.03, 4e-3, 0.05
+DECAY = 0.05
+FITTED, PER_FIT = 0.7, 3.0
 FOLLOWING = 0.2  # how fast the value that ends each run follows the one that is being fitted
 SPREAD_SHARE, LEAST_SPREAD = 0.8, 0.1  # of imagined responses; it smooths what the gradient sees
 # The costs of saturation, effort and jerk, as shares of the usual gradient in a response.
@@ -56,17 +59,17 @@ def improve(
         slopes, size = backpropagate(
             critic, tree, moments, tallied, slopes, usual * costs, ascent.gradient
         )
-        ascent.step(TREE_RATE * pace * rates[update])
+        ascent.step(TREE_RATE * pace * rates[update], DECAY)
         usual += (size - usual) * max(0.05, 1 / (1 + update))
         relevance = relevance + abs(slopes).sum(axis=1, dtype=float)
 
-        # The value learns from each run's start and middle.
-        middle = len(moments) // 2
-        visited = np.vstack([states.T, moments[middle].decisions[: len(states)].T])
-        targets = returns[[0, middle]].reshape(-1, 1) / critic.value_unit
-        survival = np.append(weights[0], weights[middle] / Single(critic.discount**middle))
-        examples = Examples(np.ascontiguousarray(visited), targets, survival[:, None])
-        rate = VALUE_RATE * rates[update : update + 1]
-        critic.value.fit(examples, np.arange(2 * RUNS)[None], rate, VALUE_DECAY)
+        # The value learns from all but each run's last steps, whose returns are mostly itself.
+        kept = math.ceil(FITTED * len(moments))
+        visited = np.hstack([moment.decisions[: len(states)] for moment in moments[:kept]]).T.copy()
+        survival = weights[:kept] / (critic.discount ** np.arange(kept, dtype=Single))[:, None]
+        targets = returns[:kept].reshape(-1, 1) / critic.value_unit
+        batches = rng.integers(len(visited), size=(math.ceil(kept / PER_FIT), 2 * RUNS))
+        examples = Examples(visited, targets, survival.reshape(-1, 1).astype(Single))
+        critic.value.fit(examples, batches, np.full(len(batches), VALUE_RATE * rates[update]), VALUE_DECAY)
         target.numbers[0] += Single(FOLLOWING) * (critic.value.numbers[0] - target.numbers[0])
     return np.asarray(relevance / np.mean(relevance))

@@ -10,7 +10,7 @@ from scipy.linalg import block_diag
 from scipy.special import expit
 
 from ltree_ros.arrays import Array, Single, as_columns
-from ltree_ros.critic.curiosity import curiosity, rarity
+from ltree_ros.critic.curiosity import curiosity, rarity, straying
 from ltree_ros.critic.forms import Rescaling
 from ltree_ros.critic.network import Examples, Network, schedule
 from ltree_ros.critic.polynomial import Polynomial
@@ -94,7 +94,7 @@ def fit_model(
     dynamics = Predictor(start.networks[0], laws, start.evidence[0])
 
     bonus = curiosity(rewards, steps.responses, ended, discount)
-    rarities = rarity(arrivals, rng) if bonus else np.zeros(len(rewards))
+    rarities = rarity(arrivals, rng) if bonus > 0 else straying(arrivals) * (bonus < 0)
     targets = np.column_stack([rewards, rewards, ended, rarities]).astype(Single)
     weights = _weights(ended) * [1, 1, ended.any(), RARITY_EMPHASIS * bool(bonus)]
     odds = emphasis * _priorities(start.networks[1], Examples(given, targets, weights))
@@ -104,12 +104,14 @@ def fit_model(
     kinds = {kind: rows for kind, rows in ((ONWARD, ~ended), (FINAL, ended)) if rows.any()}
     laws = Polynomial.stacked(
         {k: Polynomial.fit(given[rows], rewards[rows, None], responses) for k, rows in kinds.items()}
+        | ({RARITY: Polynomial.fit(given, rarities[:, None], responses)} if bonus < 0 else {})
     )
 
     limits = np.array([[0, 0, 0, rarities.min()], [0, 0, ended.any(), rarities.max()]], Single)
     for kind, rows in kinds.items():
         limits[:, kind] = rewards[rows].min(), rewards[rows].max()
     box = np.array([arrivals.min(axis=0) - MARGIN, arrivals.max(axis=0) + MARGIN], Single)
+    start.evidence[1][:, RARITY] = bonus > 0, 1
     outcome = Predictor(start.networks[1], laws, start.evidence[1])
     model = Model(dynamics, outcome, strides, box, limits, unit, bonus, start.errors)
     return model, np.ascontiguousarray(changes - dynamics(as_columns(decisions)).T)

@@ -99,14 +99,19 @@ class Ascent:
     def __init__(self, controllers: Controllers) -> None:
         self._gains, moments = controllers.gains, controllers.moments()
         self.gradient = np.zeros_like(self._gains)
+        self._centres = moments[:, 1:, :1].astype(Single)
         moments = np.concatenate([moments, moments.mean(axis=0, keepdims=True)])
         self._whitening = np.linalg.inv(np.linalg.cholesky(moments)).astype(Single)
         self._means = np.zeros((len(moments), *self._gains.shape[1:]), Single)
         self._squares, self._count = np.zeros(len(moments)), 0
 
-    def step(self, rate: float) -> None:
+    def step(self, rate: float, decay: float) -> None:
         """Move the gains up `gradient`, and clear it."""
         self._count += 1
+        if decay:
+            lost = Single(rate * decay) * self._gains[..., 1:]
+            self._gains[..., 1:] -= lost
+            self._gains[..., :1] += lost @ self._centres
         memory = min(MEMORY, 1 - 1 / self._count)
         state = self._whitening, self._means, self._squares
         _ascend(self._gains, self.gradient, *state, memory, rate * self._gains.shape[2] ** 0.25)
