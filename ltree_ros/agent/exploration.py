@@ -36,7 +36,7 @@ class Exploration:
         """With so many more steps. Those in which no reward has shown itself do not count."""
         errors, usual = critic.model.errors, self.usual_errors
         kept = min(1, *(SURPRISE * (usual + ERROR_FLOOR) / (errors + 1e-9))) ** 2
-        gained = steps * (1 - max(critic.model.curiosity, 0)) / (critic.time_scale * responses)
+        gained = steps * (1 - critic.model.curiosity) / (critic.time_scale * responses)
         experience = kept * self.experience + gained / HALF_LIFE
         return Exploration(
             WIDEST / (1 + experience),

@@ -29,7 +29,7 @@ EARLY_EFFORT, EARLY_STEPS, MOST_EFFORT = 3.0, 500, 4000
 # Beside all steps alike, runs start from the new, the valuable, and the first of an episode.
 NEW, VALUABLE, FIRST, PEAKING = 0.1, 0.3, 0.1, 10.0
 DECISIONS, MOST_DECISIONS, JITTER = 4, 3000, 0.1  # to grow from: for each step, and in all
-STEPS_PER_LEAF, MOST_LEAVES = 30, 32
+LEAVES_PER_ROOT, MOST_LEAVES = 0.3, 40
 MOST_PROBED, PROBED_WEIGHT = 200, 3.0  # decisions that the look-ahead improves
 SLOWING = 0.0
 LEAST_RIVALS, RIVAL_TREE = 8, TreeOptions(leaf_size=30, smoothing=0.02)
@@ -80,7 +80,7 @@ class Regrowth:
         exploration = self._explore(before.after(critic, self.unseen, steps.responses.shape[1]))
         shares = tree(as_columns(states[rows])).shares + 1e-9
         # While rarity sets the values, they do not say where the tree does well.
-        merits = 0.5 + (ranks[rows] - 0.5) * (1 - max(critic.model.curiosity, 0))
+        merits = 0.5 + (ranks[rows] - 0.5) * (1 - critic.model.curiosity)
         reinforcements = shares @ merits / shares.sum(axis=1)
         tree.spreads = exploration.spreads(reinforcements).astype(Single)
         starts = Starts(states, residuals, odds)
@@ -144,7 +144,7 @@ class Regrowth:
             weights[:count] = PROBED_WEIGHT
         if self.teacher:
             responses += self.teacher.weight * (self.teacher.tree.predict(states) - responses)
-        leaves = np.clip(len(self._steps.sources) / STEPS_PER_LEAF, 1, MOST_LEAVES)
+        leaves = np.clip(LEAVES_PER_ROOT * len(self._steps.sources) ** 0.5, 1, MOST_LEAVES)
         return distil(states, responses, weights, leaves, relevance, self.options.tree), rival
 
     def _explore(self, exploration: Exploration) -> Exploration:

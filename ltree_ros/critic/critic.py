@@ -43,8 +43,8 @@ class Critic:
     def bounded(self, outputs: Array) -> Array:
         """The value network's outputs as values, within what the rewards allow."""
         lows, highs = self.model.limits.tolist()
-        bonus, fading = abs(self.model.curiosity), 1 - self.discount
-        least = min(lows[ONWARD] - bonus, 0) / fading + min(lows[FINAL], 0)
+        bonus, fading = self.model.curiosity, 1 - self.discount
+        least = min(lows[ONWARD] - bonus - float(self.model.caution.sum()), 0) / fading + min(lows[FINAL], 0)
         most = max(highs[ONWARD] + bonus, 0) / fading + max(highs[FINAL], 0)
         return np.asarray(np.minimum(np.maximum(outputs * self.value_unit, least), most))
 

@@ -1,42 +1,27 @@
-"""What to make of rare states, while the reward is too flat to say anything of them."""
+"""Two priors for what the rewards have not yet shown: seek rare states, and keep from falls."""
 
 import numpy as np
 
 from ltree_ros.arrays import Array
 from ltree_ros.critic.forms import affine, least_squares
 
-TELLING_STEPS = 100  # with rewards that stand out, after which curiosity has halved
-FEW_ENDS = 2
-CAUTION = 0.075  # times what an end loses each step
-FLAT = 0.1  # the spread of rewards, in their unit, at which caution has halved
-CAUTIOUS_STEPS = 1000
-LEAST_WEIGHT = 0.01
+TELLING, TELLING_STEPS = 0.25, 100  # after so many rewards stand out so far, curiosity has halved
+FEW_ENDS = 2  # and so it has after this many ends
+LEAST_CURIOSITY = 0.01
 NEIGHBOUR, MOST_NEIGHBOURS, PIECE = 3, 1000, 1000
+CAUTION = 1.0  # the cost of a state just like a fall, in what a fall loses at each later step
+CAUTIOUS_STEPS = 2000  # after which caution has halved, unless the reward is flat
+FLAT = 0.1  # the spread of such a reward, in its unit
+UNTRIED = 0.3  # share of the caution for ways to fall that have not been seen
 
 
-def curiosity(rewards: Array, responses: Array, ended: Array, discount: float) -> float:
-    """What a unit of rarity earns, in units of reward.
-
-    That is up to 1 while nothing has paid, so a sparse reward is sought. It is negative where
-    only lasting pays: such a reward is silent until the fall, and rare states lead to falls.
-    """
-    weight = _silence(rewards, responses) / (1 + (ended.sum() / FEW_ENDS) ** 2)
-    if ended.any() and not ended.all():
-        onward = rewards[~ended]
-        loss = max(onward.mean() - (1 - discount) * rewards[ended].mean(), 0)
-        doubt = max(1 / (1 + (onward.std() / FLAT) ** 2), 1 / (1 + len(rewards) / CAUTIOUS_STEPS))
-        weight = weight * (not loss) - CAUTION * loss * doubt
-    return float(weight) if abs(weight) > LEAST_WEIGHT else 0.0
-
-
-def _silence(rewards: Array, responses: Array) -> float:
-    """From 1, where the rewards only charge for effort, to 0, where many tell steps apart."""
+def curiosity(rewards: Array, responses: Array, ended: Array) -> float:
+    """What a unit of rarity earns: from 1, while the rewards only charge for effort, to 0."""
     effort = affine(responses**2)
     misses = rewards - effort @ least_squares(effort, rewards)
-    squares = (misses - np.median(misses)) ** 2
-    # Kish's effective count. The floor keeps rounding errors from counting.
-    telling = squares.sum() ** 2 / (squares @ squares + 1e-6 * (rewards**4).mean() + 1e-12)
-    return float(1 / (1 + (telling / TELLING_STEPS) ** 2))
+    telling = np.minimum(((misses - np.median(misses)) / TELLING) ** 2, 1).sum()
+    weight = 1 / (1 + (telling / TELLING_STEPS) ** 2) / (1 + (ended.sum() / FEW_ENDS) ** 2)
+    return float(weight) if weight > LEAST_CURIOSITY else 0.0
 
 
 def rarity(states: Array, rng: np.random.Generator) -> Array:
@@ -52,6 +37,19 @@ def rarity(states: Array, rng: np.random.Generator) -> Array:
     return np.asarray(scores - scores.mean())
 
 
-def straying(states: Array) -> Array:
-    squares = ((states - np.median(states, axis=0)) ** 2).mean(axis=1)
-    return squares.clip(max=9)
+def caution(arrivals: Array, rewards: Array, ended: Array, discount: float) -> Array:
+    """The cost of each component's square. It is high for those that were far out at the falls.
+
+    A fall is an end that pays nothing special, and forgoes reward. The few that a robot can
+    afford are too few to learn their edge from, and a reward that only pays for lasting is
+    silent until then.
+    """
+    onward = rewards[~ended]
+    if not len(onward) or not (is_fall := ended & (rewards <= onward.max())).any():
+        return np.zeros(arrivals.shape[1])
+    loss = max(onward.mean() - (1 - discount) * rewards[is_fall].mean(), 0)
+    doubt = max(1 / (1 + (onward.std() / FLAT) ** 2), 1 / (1 + len(rewards) / CAUTIOUS_STEPS))
+    squares = (arrivals[is_fall] ** 2).mean(axis=0)
+    weights = (squares - 1).clip(0)
+    weights += UNTRIED * weights.mean()
+    return np.asarray(CAUTION * loss * doubt * weights / (weights @ squares + 1))

@@ -23,8 +23,9 @@ class Moment(NamedTuple):
 
     blend: Blend
     decisions: Array  # the states, then the responses
-    given: Array  # those, then the states' changes
+    given: Array  # the arrivals, the responses, and the states' changes
     outcomes: Array
+    rewards: Array  # if the episode goes on, with curiosity and caution
     arrivals: Array
     tapes: tuple[Array, Array]
 
@@ -51,15 +52,15 @@ def imagine(
         changes, first = model.dynamics.forward(decisions)
         given, states = _arrive(decisions, changes, residuals, rows, lag, model.strides, model.box)
         outcomes, second = model.outcome.forward(given)
-        _limit(outcomes, model.limits)
-        moments.append(Moment(blend, decisions, given, outcomes, states, (first, second)))
+        rewards = _settle(outcomes, states, model.limits, model.curiosity, model.caution)
+        moments.append(Moment(blend, decisions, given, outcomes, rewards, states, (first, second)))
     return moments
 
 
 def tally(critic: Critic, moments: list[Moment], values: Array) -> tuple[Array, Array]:
     """For each step and the end, where `values` follow: its discount, and the return from it on."""
     outcomes = np.array([moment.outcomes for moment in moments])
-    return _tally(outcomes, values, critic.discount, critic.model.curiosity)
+    return _tally(outcomes, np.array([moment.rewards for moment in moments]), values, critic.discount)
 
 
 def backpropagate(
@@ -79,9 +80,9 @@ def backpropagate(
     model, (weights, returns), total = critic.model, tallied, 0.0
     rules = model.limits, critic.discount, model.curiosity
     for t, now in reversed(list(enumerate(moments))):
-        by_outcome = _by_outcome(now.outcomes, weights[t], returns[t + 1], *rules)
+        by_outcome = _by_outcome(now.outcomes, now.rewards, weights[t], returns[t + 1], *rules)
         by_given = model.outcome.backward(now.given, now.tapes[1], by_outcome)
-        direct, by_change = _by_change(by_given, slopes, now.arrivals, model.strides, model.box)
+        direct, by_change = _by_change(by_given, slopes, weights[t + 1], now.arrivals, model.strides, model.box, model.caution / Single(critic.discount))
         indirect = model.dynamics.backward(now.decisions, now.tapes[0], by_change)
         before, after = moments[max(t - 1, 0)], moments[min(t + 1, len(moments) - 1)]
         blends = before.blend.responses, now.blend.responses, after.blend.responses
@@ -117,7 +118,7 @@ def _arrive(inputs: Array, changes: Array, residuals: Array, rows: Array, lag: i
         for a in range(size):
             changes[a, i] += missed[a]
     given, arrivals = np.empty((width + size, count), Single), np.empty((size, count), Single)
-    for a in range(width):
+    for a in range(size, width):
         for i in range(count):
             given[a, i] = inputs[a, i]
     for a in range(size):
@@ -126,21 +127,30 @@ def _arrive(inputs: Array, changes: Array, residuals: Array, rows: Array, lag: i
             given[width + a, i] = changes[a, i]
         for i in range(count):
             arrivals[a, i] = min(max(inputs[a, i] + stride * changes[a, i], low), high)
+        for i in range(count):
+            given[a, i] = arrivals[a, i]
     return given, arrivals
 
 
 @kernel
-def _limit(outcomes: Array, limits: Array) -> None:
-    """Turn the end's log-odds into a probability, and keep each outcome within what was seen."""
+def _settle(outcomes: Array, arrivals: Array, limits: Array, curiosity: float, caution: Array) -> Array:
+    """Keep each outcome within what was seen, the end as a probability. Returns the rewards."""
     for i in range(outcomes.shape[1] if limits[1, END] else 0):
         outcomes[END, i] = 1 / (1 + math.exp(-outcomes[END, i]))
     for k in range(len(outcomes)):
         for i in range(outcomes.shape[1]):
             outcomes[k, i] = min(max(outcomes[k, i], limits[0, k]), limits[1, k])
+    rewards = np.empty(outcomes.shape[1], Single)
+    for i in range(len(rewards)):
+        rewards[i] = outcomes[ONWARD, i] + curiosity * outcomes[RARITY, i]
+    for a in range(len(arrivals)):
+        for i in range(len(rewards)):
+            rewards[i] -= caution[a] * arrivals[a, i] * arrivals[a, i]
+    return rewards
 
 
 @kernel
-def _tally(outcomes: Array, values: Array, discount: float, curiosity: float) -> tuple[Array, Array]:
+def _tally(outcomes: Array, rewards: Array, values: Array, discount: float) -> tuple[Array, Array]:
     depth, _, count = outcomes.shape
     weights, returns = np.ones((depth + 1, count), Single), np.empty((depth + 1, count), Single)
     for i in range(count):
@@ -148,17 +158,17 @@ def _tally(outcomes: Array, values: Array, discount: float, curiosity: float) ->
         for t in range(depth):
             weights[t + 1, i] = weights[t, i] * discount * (1 - outcomes[t, END, i])
         for t in range(depth - 1, -1, -1):
-            going = outcomes[t, ONWARD, i] + curiosity * outcomes[t, RARITY, i] + discount * returns[t + 1, i]
+            going = rewards[t, i] + discount * returns[t + 1, i]
             returns[t, i] = going + outcomes[t, END, i] * (outcomes[t, FINAL, i] - going)
     return weights, returns
 
 
 @kernel
-def _by_outcome(outcomes: Array, weights: Array, later: Array, limits: Array, discount: float, curiosity: float) -> Array:
+def _by_outcome(outcomes: Array, rewards: Array, weights: Array, later: Array, limits: Array, discount: float, curiosity: float) -> Array:
     slopes = np.empty(outcomes.shape, Single)
     for i in range(len(weights)):
         end, weight = outcomes[END, i], weights[i]
-        going = outcomes[ONWARD, i] + curiosity * outcomes[RARITY, i] + discount * later[i]
+        going = rewards[i] + discount * later[i]
         slopes[ONWARD, i], slopes[FINAL, i] = weight * (1 - end), weight * end
         slopes[RARITY, i] = weight * (1 - end) * curiosity
         slopes[END, i] = weight * (outcomes[FINAL, i] - going) * end * (1 - end)
@@ -168,14 +178,16 @@ def _by_outcome(outcomes: Array, weights: Array, later: Array, limits: Array, di
 
 
 @kernel
-def _by_change(by_given: Array, by_arrival: Array, arrivals: Array, strides: Array, box: Array) -> tuple[Array, Array]:
+def _by_change(by_given: Array, by_arrival: Array, weights: Array, arrivals: Array, strides: Array, box: Array, caution: Array) -> tuple[Array, Array]:
     """The gradient in the decisions, but for what passes through the changes; and in those."""
     size, count = arrivals.shape
     by_input, by_change = by_given[:-size], by_given[-size:]
     for a in range(size):
         for i in range(count):
-            slope = by_arrival[a, i] * (box[0, a] < arrivals[a, i] < box[1, a])
-            by_input[a, i] += slope
+            slope = by_arrival[a, i] + by_input[a, i]
+            slope -= Single(2) * caution[a] * arrivals[a, i] * weights[i]
+            slope *= box[0, a] < arrivals[a, i] < box[1, a]
+            by_input[a, i] = slope
             by_change[a, i] += slope * strides[a]
     return by_input, by_change
 

@@ -15,6 +15,7 @@ from ltree_ros.tree.controllers import Ascent, Controllers
 
 IMAGINED_STEPS, RUNS = 6.0, 64  # steps of so many runs, for a step's worth of effort
 TREE_RATE, VALUE_RATE, VALUE_DECAY = 0.03, 4e-3, 0.05
+DOUBT = 0.4
 DECAY = 0.05
 FITTED, PER_FIT = 0.7, 3.0
 FOLLOWING = 0.2  # how fast the value that ends each run follows the one that is being fitted
@@ -45,7 +46,7 @@ def improve(
     """
     count = int(IMAGINED_STEPS * effort / critic.depth) + 1
     rates, target = schedule(count, 1.0), Network(critic.value.shape, critic.value.numbers.copy())
-    spreads = np.hypot(SPREAD_SHARE * tree.spreads, LEAST_SPREAD).astype(Single)
+    spreads = np.hypot(SPREAD_SHARE * tree.spreads, LEAST_SPREAD + DOUBT * critic.model.errors[0] ** 0.5).astype(Single)
     ascent, shape = Ascent(tree), (tree.gains.shape[1], RUNS)
     costs, usual, relevance = np.array([SATURATION, EFFORT, JERK]), 0.0, 1e-20
     # Runs of every length up to twice the depth blend the estimates, as λ-returns do.

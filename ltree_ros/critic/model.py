@@ -10,7 +10,7 @@ from scipy.linalg import block_diag
 from scipy.special import expit
 
 from ltree_ros.arrays import Array, Single, as_columns
-from ltree_ros.critic.curiosity import curiosity, rarity, straying
+from ltree_ros.critic.curiosity import caution, curiosity, rarity
 from ltree_ros.critic.forms import Rescaling
 from ltree_ros.critic.network import Examples, Network, schedule
 from ltree_ros.critic.polynomial import Polynomial
@@ -32,12 +32,13 @@ MARGIN = 0.5  # spreads by which an imagined state may lie beyond all that were 
 @dataclass(frozen=True, eq=False)
 class Model:
     dynamics: Predictor  # from a decision to its state's change, in strides
-    outcome: Predictor  # from the decision and that change to the outcomes
+    outcome: Predictor  # from the arrival, the response and that change to the outcomes
     strides: Array  # the spread of each component's change in one step
     box: Array  # the least and the most of each component
     limits: Array  # and of each outcome
     unit: float  # of the rewards
     curiosity: float  # what a unit of rarity earns
+    caution: Array  # what the square of each component costs
     errors: Array  # mean squares, of the changes and the reward, on steps not yet learned from
 
 
@@ -78,8 +79,8 @@ def fit_model(
     """
     strides, unit, ended = strides_of(steps), _unit(steps), steps.terminated
     size, rewards = len(strides), steps.rewards / unit
-    given, arrivals = _given(steps, strides), steps.states[steps.arrivals].astype(Single)
-    decisions, changes = given[:, :-size].copy(), given[:, -size:].copy()
+    decisions, given = _inputs(steps, strides)
+    arrivals, changes = given[:, :size], given[:, -size:].copy()
     responses = range(size, decisions.shape[1])
     start = _carried(earlier, strides, unit) if earlier else _fresh(size, len(responses), rng)
     rates = schedule(int(UPDATES * effort) + 1, RATE)
@@ -93,8 +94,8 @@ def fit_model(
     laws = Polynomial.fit(decisions, changes.clip(-WILDEST_CHANGE, WILDEST_CHANGE), responses)
     dynamics = Predictor(start.networks[0], laws, start.evidence[0])
 
-    bonus = curiosity(rewards, steps.responses, ended, discount)
-    rarities = rarity(arrivals, rng) if bonus > 0 else straying(arrivals) * (bonus < 0)
+    bonus = curiosity(rewards, steps.responses, ended)
+    rarities = rarity(arrivals, rng) if bonus else np.zeros(len(rewards))
     targets = np.column_stack([rewards, rewards, ended, rarities]).astype(Single)
     weights = _weights(ended) * [1, 1, ended.any(), RARITY_EMPHASIS * bool(bonus)]
     odds = emphasis * _priorities(start.networks[1], Examples(given, targets, weights))
@@ -104,24 +105,23 @@ def fit_model(
     kinds = {kind: rows for kind, rows in ((ONWARD, ~ended), (FINAL, ended)) if rows.any()}
     laws = Polynomial.stacked(
         {k: Polynomial.fit(given[rows], rewards[rows, None], responses) for k, rows in kinds.items()}
-        | ({RARITY: Polynomial.fit(given, rarities[:, None], responses)} if bonus < 0 else {})
     )
 
     limits = np.array([[0, 0, 0, rarities.min()], [0, 0, ended.any(), rarities.max()]], Single)
     for kind, rows in kinds.items():
         limits[:, kind] = rewards[rows].min(), rewards[rows].max()
     box = np.array([arrivals.min(axis=0) - MARGIN, arrivals.max(axis=0) + MARGIN], Single)
-    start.evidence[1][:, RARITY] = bonus > 0, 1
     outcome = Predictor(start.networks[1], laws, start.evidence[1])
-    model = Model(dynamics, outcome, strides, box, limits, unit, bonus, start.errors)
+    costs = caution(arrivals, rewards, ended, discount).astype(Single)
+    model = Model(dynamics, outcome, strides, box, limits, unit, bonus, costs, start.errors)
     return model, np.ascontiguousarray(changes - dynamics(as_columns(decisions)).T)
 
 
-def _given(steps: Transitions, strides: Array) -> Array:
-    """For each step: its state, its response, and the state's change in strides."""
-    states = steps.states[steps.sources]
-    changes = (steps.states[steps.arrivals] - states) / strides
-    return np.hstack([states, steps.responses, changes]).astype(Single)
+def _inputs(steps: Transitions, strides: Array) -> tuple[Array, Array]:
+    """Those of the dynamics, and of the outcome: a step a row."""
+    states, arrivals = steps.states[steps.sources], steps.states[steps.arrivals]
+    given = np.hstack([arrivals, steps.responses, (arrivals - states) / strides])
+    return np.hstack([states, steps.responses]).astype(Single), given.astype(Single)
 
 
 def _unit(steps: Transitions) -> float:
@@ -164,8 +164,8 @@ def _carried(earlier: Earlier, strides: Array, unit: float) -> _Start:
     """The last networks in the new units, and how well the last model foresaw the new steps."""
     last, unseen, rescaling = earlier
     size, ended = len(last.strides), unseen.terminated
-    given = as_columns(_given(unseen, last.strides)).clip(-1e3, 1e3)
-    decisions, changes = given[:-size], given[-size:]
+    decisions, given = (as_columns(each).clip(-1e3, 1e3) for each in _inputs(unseen, last.strides))
+    changes = given[-size:]
     rewards = np.tile((unseen.rewards / last.unit).clip(-1e3, 1e3), (4, 1))
     evidence = last.outcome.judged(given, rewards, np.array([~ended, ended, ended, ended]))
     evidence[:, END:] = 1  # the quadratic has no say in those
