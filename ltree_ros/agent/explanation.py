@@ -46,7 +46,7 @@ def explain(policy: Policy, bounds: Bounds, wide_stimulus: Array) -> Explanation
     if critic := policy.critic:
         offsets = as_columns(units - policy.respond(state, alone=True)[0])[:, None]
         with one_thread():
-            returns = lookahead.score(critic, policy.controllers, as_columns(state), offsets)[0]
+            returns = lookahead.score(critic, policy.controllers, as_columns(state), offsets)
         scores = critic.model.unit * returns[0].astype(float)
     responses = np.array([bounds.from_unit(unit) for unit in units])
     return Explanation(

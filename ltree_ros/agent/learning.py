@@ -31,7 +31,7 @@ NEW, VALUABLE, FIRST, PEAKING = 0.1, 0.3, 0.1, 10.0
 DECISIONS, MOST_DECISIONS, JITTER = 4, 3000, 0.1  # to grow from: for each step, and in all
 LEAVES_PER_ROOT, MOST_LEAVES = 0.3, 40
 MOST_PROBED, PROBED_WEIGHT = 200, 3.0  # decisions that the look-ahead improves
-SLOWING = 0.0
+POOR, SLOWING = 0.2, 0.0
 LEAST_RIVALS, RIVAL_TREE = 8, TreeOptions(leaf_size=30, smoothing=0.02)
 TAUGHT_NOISE = 0.4  # share of the usual exploration, while it is still close to its teacher
 CURIOUS_NOISE = 0.6  # at least, with a TD network: it forgets the actions that are never tried
@@ -71,7 +71,7 @@ class Regrowth:
 
         states = steps.states[steps.sources].astype(Single)
         ranks = rankdata(critic.values(as_columns(states))) / count
-        odds = emphasis + VALUABLE * _shares(np.exp(PEAKING * ranks))
+        odds = emphasis + VALUABLE * _shares(np.exp(PEAKING * ranks)) + POOR * _shares(np.exp(-PEAKING * ranks))
         odds = _shares(odds + FIRST * _shares(np.exp(-_ages(steps) / critic.time_scale / 2.5)))
         rows = self.rng.choice(count, min(DECISIONS * count, MOST_DECISIONS), p=odds)
         tree, rival = self._regrow_tree(steps.sources[rows])
@@ -85,6 +85,10 @@ class Regrowth:
         tree.spreads = exploration.spreads(reinforcements).astype(Single)
         starts = Starts(states, residuals, odds)
         relevance = improve(critic, tree, starts, effort, self._independence**0.5 / (1 + SLOWING * policy_steps / 1000) ** 0.5, self.rng)
+        arrivals = steps.states[steps.arrivals[rows]]
+        foreseen = arrivals - residuals[rows] * critic.model.strides
+        misses = critic.values(as_columns(arrivals)) - critic.values(as_columns(foreseen))
+        critic = replace(critic, doubt=float(abs(misses).mean()))
         tree.spreads *= self.options.noise
         return Policy(
             self.scaling,
@@ -139,8 +143,10 @@ class Regrowth:
                 units = np.ones(states.shape[1] + others.shape[1])
                 grown = LearningTree.grow(states[:count][is_equal], others, None, RIVAL_TREE, units)
                 rival = Rival(grown, float(is_equal.mean()))
-            offsets = np.where(is_better, peaks, lookahead.best_offsets(*found)).T
-            responses[:count] += offsets
+            offsets = np.where(is_better, peaks, lookahead.best_offsets(last.critic, *found)).T
+            own = responses[:count].clip(-1, 1)
+            moves = (own + offsets).clip(-1, 1) - own
+            responses[:count] = np.where(abs(moves) > 0.05, own, responses[:count]) + moves
             weights[:count] = PROBED_WEIGHT
         if self.teacher:
             responses += self.teacher.weight * (self.teacher.tree.predict(states) - responses)

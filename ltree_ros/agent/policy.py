@@ -67,7 +67,7 @@ class Policy:
         if self.critic and self.polish and not alone:
             with one_thread():
                 found = lookahead.probe(self.critic, self.controllers, as_columns(state))
-            response += self.polish * lookahead.best_offsets(*found)[:, 0]
+            response += self.polish * lookahead.best_offsets(self.critic, *found)[:, 0]
         return response, spread
 
     def rival_share(self, state: Array) -> float:

@@ -26,6 +26,7 @@ class Critic:
     value: Network
     discount: float
     time_scale: float  # steps in which the state moves by its own spread
+    doubt: float = 0.0  # what the model's usual miss in one step is worth
 
     @property
     def depth(self) -> float:

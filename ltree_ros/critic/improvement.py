@@ -15,7 +15,7 @@ from ltree_ros.tree.controllers import Ascent, Controllers
 
 IMAGINED_STEPS, RUNS = 6.0, 64  # steps of so many runs, for a step's worth of effort
 TREE_RATE, VALUE_RATE, VALUE_DECAY = 0.03, 4e-3, 0.05
-DOUBT = 0.4
+BIAS, DOUBT = 0.0, 0.4
 DECAY = 0.05
 FITTED, PER_FIT = 0.7, 3.0
 FOLLOWING = 0.2  # how fast the value that ends each run follows the one that is being fitted
@@ -53,6 +53,7 @@ def improve(
     lengths = rng.integers(1, int(2 * critic.depth) + 1, count)
     for update, rows in enumerate(rng.choice(len(starts.odds), (count, RUNS), p=starts.odds)):
         states, noise = as_columns(starts.states[rows]), rng.standard_normal((lengths[update], *shape), Single)
+        noise += Single(BIAS) * rng.standard_normal(shape, Single)
         moments = imagine(critic, tree, states, noise, spreads, starts.residuals, rows)
         outputs, tape = target.forward(moments[-1].arrivals)
         weights, returns = tallied = tally(critic, moments, critic.bounded(outputs[0]))

@@ -15,33 +15,34 @@ PAIRS, SMALLEST, LARGEST = 15, 0.1, 1.8  # of opposite offsets, and their sizes
 HOLD = 0.5  # share of the depth over which an offset fades
 # In spreads of one state's scores: the cost of an offset of 1, and the softness of the choice.
 OFFSET_COST, SOFTNESS = 1.0, 0.2
+DOUBT = 5.0  # scores that differ by less than so many of the model's misses count for little
 DISTINCT = 0.7  # distance from the tree's response at which another solution may lie
 VALLEY, EQUAL = 1.0, 0.25  # its least depth in units of reward, and the share that peaks may differ
 LINE = np.array([0, 0.5, 0.8, 0.9, 1, 1.1, 1.2], Single)  # from the tree's response to the other
 
 
-def score(critic: Critic, tree: Controllers, states: Array, offsets: Array) -> tuple[Array, Array]:
-    """Start the tree off with each of `offsets`, (response, state, candidate), which then fades.
+def score(critic: Critic, tree: Controllers, states: Array, offsets: Array) -> Array:
+    """The imagined returns, (state, candidate), of starting the tree off with fading offsets.
 
-    Returns the imagined returns, (state, candidate), and the offsets as far as the bounds let them.
+    `offsets` is (response, state, candidate); one state's serve for all.
     """
     depth, shape = round(critic.depth), (len(offsets), states.shape[1], offsets.shape[2])
     fading = np.exp(-np.arange(depth, dtype=Single) / Single(HOLD * depth))[:, None, None]
     flat = np.broadcast_to(offsets, shape).reshape(len(offsets), -1)
     moments = imagine(critic, tree, states.repeat(shape[2], axis=1), fading * flat)
     returns = tally(critic, moments, critic.values(moments[-1].arrivals))[1][0]
-    taken = moments[0].decisions[len(states) :] - moments[0].blend.responses.clip(-1, 1)
-    return returns.reshape(shape[1:]), taken.reshape(shape)
+    return np.asarray(returns.reshape(shape[1:]))
 
 
 def probe(critic: Critic, tree: Controllers, states: Array) -> tuple[Array, Array]:
-    """`score` for a fixed set of offsets, so that a frozen response is smooth in the state."""
-    return score(critic, tree, states, _offsets(tree.gains.shape[1]))
+    """Scores, and their offsets. Those are fixed, so that a frozen response is smooth."""
+    offsets = _offsets(tree.gains.shape[1])
+    return score(critic, tree, states, offsets), offsets
 
 
-def best_offsets(scores: Array, offsets: Array) -> Array:
+def best_offsets(critic: Critic, scores: Array, offsets: Array) -> Array:
     """A soft choice for each state, which leaves the tree's response unless another is better."""
-    spreads = scores.std(axis=1, keepdims=True) + Single(1e-6)
+    spreads = np.hypot(scores.std(axis=1, keepdims=True), DOUBT * critic.doubt + 1e-6)
     return _soft_best(scores / spreads - OFFSET_COST * (offsets**2).mean(axis=0), offsets)
 
 
@@ -52,9 +53,12 @@ def other_solutions(
 
     Returns the offset to each state's best one, whether it is as good, and whether it is better.
     """
+    own = tree(states).responses.clip(-1, 1)[:, :, None]
+    offsets = (own + offsets).clip(-1, 1) - own
     is_distinct = abs(offsets).max(axis=0) > DISTINCT
     best = np.where(is_distinct, scores, -np.inf).argmax(axis=1)
-    heights, line = score(critic, tree, states, offsets[:, np.arange(len(best)), best, None] * LINE)
+    line = offsets[:, np.arange(len(best)), best, None] * LINE
+    heights = score(critic, tree, states, line)
     own, peak = heights[:, 0], heights[:, 2:].max(axis=1)
     valley = np.minimum(own, peak) - heights[:, 1]
     is_parted = is_distinct.any(axis=1) & (valley > VALLEY)
