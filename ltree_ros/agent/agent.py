@@ -225,7 +225,7 @@ class Agent:
         state = policy.state_of(self._widen(given, True, policy))
         draws = rng.standard_normal((count, 1, 1, 1 + self.response_size))
         samples = [(*policy.respond(state, normals, alone=True), normals[0, 0, 1:]) for normals in draws]
-        units = [unit + policy.is_blended * spread * normals for unit, spread, normals in samples]
+        units = [unit + bool(policy.critic) * spread * normals for unit, spread, normals in samples]
         return np.array([self.bounds.from_unit(unit) for unit in units])
 
     def predictions(self, explore: bool = True) -> Array:
@@ -320,7 +320,7 @@ class Agent:
         wander(drift, fresh, policy.exploration.persistence if policy else FIRST_PERSISTENCE)
         if policy is None:
             return FIRST_NOISE * drift[1:]
-        if policy.is_blended:
+        if policy.critic:
             normals[0] = drift[0]  # so that it keeps to one solution for a while
         response, noise = policy.respond(policy.state_of(wide), normals[None, None])
         return response + noise * drift[1:]

@@ -97,7 +97,6 @@ class Regrowth:
             np.empty(0),
             answers,
             policy_steps,
-            is_blended=True,
             critic=critic,
             polish=self.options.polish * self._independence**2,
             relevance=relevance,
@@ -129,10 +128,10 @@ class Regrowth:
         old = self._old[sources] + jitter @ rescaling.to_old[:, :-1].T
         responses = np.zeros((len(sources), self._steps.responses.shape[1]))
         weights, relevance = np.ones(len(sources)), np.ones(states.shape[1])
-        if last and last.is_blended:
+        if last and last.critic:
             responses[:] = last.controllers(as_columns(old)).responses.T.clip(-2, 2)
         elif last:
-            responses[:] = last.tree.predict(old)
+            responses[:] = [last.respond(state[None])[0] for state in old]
         if last and last.critic and last.relevance is not None:
             relevance, count = rescaling.of_components(last.relevance), min(self.unseen, MOST_PROBED)
             judge = last.critic, last.controllers, as_columns(old[:count])

@@ -2,17 +2,39 @@
 
 from typing import Any
 
+import numpy as np
+
+from ltree_ros import storage
+from ltree_ros.agent.exploration import Exploration
+from ltree_ros.agent.refinement import Refinement
+
 
 def migrate(header: dict[str, Any], arrays: dict[str, Any]) -> None:
     if header["version"] == 1:
-        if "policy.critic.surprise" in arrays:
-            arrays["policy.critic.model_error"] = arrays.pop("policy.critic.surprise")
-        _from_format_1(header["options"])
+        arrays["drift"] = np.append(0.0, arrays["drift"])
+        if "policy.reach" in arrays:
+            _policy_from_format_1(arrays, header["steps"] - header["unlearned"])
+        _options_from_format_1(header["options"])
         if isinstance(settings := header["notes"].get("settings"), dict) and "learner" in settings:
-            _from_format_1(settings["learner"])
+            _options_from_format_1(settings["learner"])
 
 
-def _from_format_1(options: dict[str, Any]) -> None:
+def _policy_from_format_1(arrays: dict[str, Any], steps: int) -> None:
+    """Of its critic, only the forest that refines responses is needed; the rest is fitted anew."""
+    forest = "policy.critic.advantage"
+    if reach := float(arrays["policy.reach"]):
+        links, planes, trees = (arrays[f"{forest}.partition.{k}"] for k in ("links", "planes", "trees"))
+        parabolas = arrays[f"{forest}.weights"].reshape(len(links), 2, -1)
+        refinement = Refinement(links, planes, trees, parabolas, reach)
+        arrays |= storage.to_arrays(refinement, "policy.refinement")
+    for name in [name for name in arrays if name.startswith("policy.critic.")]:
+        del arrays[name]
+    exploration = Exploration(arrays["policy.noise"], arrays["policy.persistence"])
+    arrays |= storage.to_arrays(exploration, "policy.exploration")
+    arrays |= {"policy.steps": steps, "policy.polish": 0.0}
+
+
+def _options_from_format_1(options: dict[str, Any]) -> None:
     """There, a lone tree's defaults stood for the agent's own."""
     tree = options["tree"]
     tree["pruning"] = 0.02 if tree["pruning"] == 1e-3 else tree["pruning"]

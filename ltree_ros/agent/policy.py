@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from ltree_ros.agent.exploration import Exploration
+from ltree_ros.agent.refinement import Refinement
 from ltree_ros.agent.scaling import Scaling
 from ltree_ros.arrays import Array, as_columns
 from ltree_ros.compiled import one_thread, total
@@ -30,7 +31,11 @@ class Rival:
 
 @dataclass(frozen=True, eq=False)
 class Policy:
-    """Its responses lie in [-1, 1], but for the tails of the tree's samples."""
+    """Its responses are on the scale from -1 to 1, but may stray beyond.
+
+    With a critic, the tree's leaves were fitted together, and their responses are blended.
+    Without one, each leaf holds decisions as they were, and may be a solution of its own.
+    """
 
     scaling: Scaling
     tree: LearningTree
@@ -38,12 +43,11 @@ class Policy:
     usual_densities: Array  # the tree's log density at a sample of the remembered stimuli
     answers: Array | None  # the trees of the TD network, if there is one
     steps: int  # that the agent had taken by then
-    # Leaves that were fitted together answer together. Otherwise each holds a solution of its own.
-    is_blended: bool = False
     critic: Critic | None = None
     polish: float = 0.0  # how far the critic's choice counts; at 0 the tree answers alone
     relevance: Array | None = None  # of each component of the state
     rival: Rival | None = None
+    refinement: Refinement | None = None
 
     @cached_property
     def controllers(self) -> Controllers:
@@ -59,12 +63,14 @@ class Policy:
         Without `normals`, it is the best known. With them, it may be any solution: the first one
         picks which, and there is one more for each number of the response. `alone` leaves the critic out.
         """
-        if not self.is_blended:
-            return propose(self.tree.given_stimulus, state, normals)[0, -1], self.exploration.noise
+        if self.critic is None:
+            response = propose(self.tree.given_stimulus, state, normals)[0, -1]
+            refined = self.refinement(state, response) if self.refinement else response
+            return refined, self.exploration.noise
         response, spread = self.controllers.respond(state)
-        if normals.size and (other := self.rival_response(state, normals[0, 0, 0])) is not None:
+        if normals.size and (other := self._rival_response(state, normals[0, 0, 0])) is not None:
             return other, spread
-        if self.critic and self.polish and not alone:
+        if self.polish and not alone:
             with one_thread():
                 found = lookahead.probe(self.critic, self.controllers, as_columns(state))
             response += self.polish * lookahead.best_offsets(self.critic, *found)[:, 0]
@@ -77,7 +83,7 @@ class Policy:
         theirs, ours = (log_densities(t.given_stimulus, state) for t in (self.rival.tree, self.tree))
         return math.exp(min(math.log(self.rival.share) + theirs[0] - ours[0], 0)) / 2
 
-    def rival_response(self, state: Array, normal: float) -> Array | None:
+    def _rival_response(self, state: Array, normal: float) -> Array | None:
         """The second solution, as often as its share, for a standard normal number."""
         if self.rival is None or math.erfc(normal / math.sqrt(2)) / 2 >= self.rival_share(state):
             return None

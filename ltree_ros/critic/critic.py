@@ -15,6 +15,7 @@ from ltree_ros.critic.transitions import Transitions
 LONGEST_TIME_SCALE = 30.0  # steps
 HORIZON = 10.0  # time scales
 DEPTH = 4.0  # steps that are imagined, at a time scale of 1
+BEARABLE = 100.0
 VALUE_UNIT = 0.3  # of the value network: so many units of reward, earned at every step
 
 
@@ -31,7 +32,7 @@ class Critic:
     @property
     def depth(self) -> float:
         """Steps to imagine. The model's errors add up like a random walk, hence the root."""
-        return DEPTH * math.sqrt(self.time_scale)
+        return min(DEPTH * math.sqrt(self.time_scale), max(BEARABLE / (self.model.errors[0] + 1e-3), 1.5))
 
     @property
     def value_unit(self) -> Single:
