@@ -10,7 +10,7 @@ from ltree_ros.tree import LearningTree
 from ltree_ros.tree.controllers import Controllers
 from ltree_ros.tree.learning_tree import RESPONSE_EMPHASIS
 
-SMOOTHING = 0.15
+SMOOTHING = 0.3
 FULLNESS = 0.7  # of a leaf, in the mean, as a share of the size at which it would be split
 
 

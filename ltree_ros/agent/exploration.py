@@ -13,8 +13,9 @@ from ltree_ros.critic import Critic
 
 FIRST_NOISE, FIRST_PERSISTENCE = 0.8, 0.7  # before anything has been learned
 PLAIN_NOISE, PLAIN_MEMORY = 0.2, 1 / 9  # without a critic; the second in horizons
-WIDEST = 0.5
-HALF_LIFE = 170.0  # time scales of experience, for each number of the response
+WIDEST = 0.95  # at a time scale of 1; slower noise moves the state further, so it is narrower
+HALF_LIFE = 500.0  # time scales of experience, for each number of the response
+LEAST = 0.03
 MEMORY = 0.5  # time scales over which the noise forgets itself
 TILT = 1.5  # the logarithm of the worst leaf's spread over the best one's
 # An error of the model over this many times the usual one, and over the floor, is a change.
@@ -39,7 +40,7 @@ class Exploration:
         gained = steps * (1 - critic.model.curiosity) / (critic.time_scale * responses)
         experience = kept * self.experience + gained / HALF_LIFE
         return Exploration(
-            WIDEST / (1 + experience),
+            WIDEST / critic.time_scale ** (1 / 3) / (1 + experience**3) + LEAST,
             math.exp(-1 / (MEMORY * critic.time_scale)),
             experience,
             usual + HABITUATION * (errors - usual),

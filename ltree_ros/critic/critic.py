@@ -13,9 +13,8 @@ from ltree_ros.critic.network import Network
 from ltree_ros.critic.transitions import Transitions
 
 LONGEST_TIME_SCALE = 30.0  # steps
-HORIZON = 10.0  # time scales
+HORIZON, EPISODE_SHARE = 10.0, 1 / 3  # in time scales; and at most, of an episode that is cut short
 DEPTH = 4.0  # steps that are imagined, at a time scale of 1
-BEARABLE = 100.0
 VALUE_UNIT = 0.3  # of the value network: so many units of reward, earned at every step
 
 
@@ -32,7 +31,7 @@ class Critic:
     @property
     def depth(self) -> float:
         """Steps to imagine. The model's errors add up like a random walk, hence the root."""
-        return min(DEPTH * math.sqrt(self.time_scale), max(BEARABLE / (self.model.errors[0] + 1e-3), 1.5))
+        return max(min(DEPTH * math.sqrt(self.time_scale), 0.4 / (1 - self.discount)), 1.0)
 
     @property
     def value_unit(self) -> Single:
@@ -57,4 +56,6 @@ def measure_time(steps: Transitions, least_horizon: float) -> tuple[float, float
     durations = 1 / strides[strides > 10 * LEAST_STRIDE]  # a target that stays put has none
     logs = np.log(durations.clip(1, LONGEST_TIME_SCALE))
     time_scale = math.exp(logs.mean()) if len(logs) else 1.0
-    return math.exp(-1 / min(max(least_horizon, HORIZON * time_scale), 1e4)), time_scale
+    cuts = (~steps.is_followed & ~steps.terminated)[:-1].sum()
+    horizon = min(HORIZON * time_scale, EPISODE_SHARE * len(steps.sources) / (cuts + 1e-9))
+    return math.exp(-1 / min(max(least_horizon, horizon), 1e4)), time_scale

@@ -13,13 +13,13 @@ from ltree_ros.critic.imagination import backpropagate, imagine, tally
 from ltree_ros.critic.network import Examples, Network, schedule
 from ltree_ros.tree.controllers import Ascent, Controllers
 
-IMAGINED_STEPS, RUNS = 6.0, 64  # steps of so many runs, for a step's worth of effort
+IMAGINED_STEPS, RUNS = 5.0, 64  # steps of so many runs, for a step's worth of effort
 TREE_RATE, VALUE_RATE, VALUE_DECAY = 0.03, 4e-3, 0.05
-BIAS, DOUBT = 0.0, 0.4
+DOUBT = 0.4
 DECAY = 0.05
 FITTED, PER_FIT = 0.7, 3.0
 FOLLOWING = 0.2  # how fast the value that ends each run follows the one that is being fitted
-SPREAD_SHARE, LEAST_SPREAD = 0.8, 0.1  # of imagined responses; it smooths what the gradient sees
+SPREAD_SHARE, LEAST_SPREAD = 0.3, 0.1  # of imagined responses; it smooths what the gradient sees
 # The costs of saturation, effort and jerk, as shares of the usual gradient in a response.
 SATURATION, EFFORT, JERK = 0.1, 0.0, 0.3
 
@@ -53,7 +53,6 @@ def improve(
     lengths = rng.integers(1, int(2 * critic.depth) + 1, count)
     for update, rows in enumerate(rng.choice(len(starts.odds), (count, RUNS), p=starts.odds)):
         states, noise = as_columns(starts.states[rows]), rng.standard_normal((lengths[update], *shape), Single)
-        noise += Single(BIAS) * rng.standard_normal(shape, Single)
         moments = imagine(critic, tree, states, noise, spreads, starts.residuals, rows)
         outputs, tape = target.forward(moments[-1].arrivals)
         weights, returns = tallied = tally(critic, moments, critic.bounded(outputs[0]))
