@@ -15,6 +15,7 @@ from ltree_ros.robot.sensors.ranging import Scan
 
 NO_POINTS = np.empty((2, 0))
 SPAN, LONGEST_SPAN = 0.33, 1.0  # s between the scans that are compared
+DELAY = 0.55  # s from the first scan until a mover is sure to be heeded
 MEMORY = 0.5  # s for which a mover counts after it was last seen to move
 SPREAD = 0.03  # rad by which two scans may be out of line, before any turning
 # Shares of a turn that add to it: a sweep is bent, and an unmatched turn may be misjudged.
@@ -36,6 +37,8 @@ class Movers:
         earlier, found = self._earlier, NO_POINTS
         if earlier and earlier[-1][0] is scan:
             return
+        if earlier and scan.time - earlier[-1][0].time > LONGEST_SPAN:
+            earlier.clear()
         while len(earlier) > 1 and earlier[1][0].time <= scan.time - SPAN:
             earlier.popleft()
         earlier.append((scan, pose))

@@ -14,7 +14,7 @@ from ltree_ros.robot.problem import Problem
 from ltree_ros.robot.safety import beams
 from ltree_ros.robot.safety.clearance import Footprint, expel, least_gap
 from ltree_ros.robot.safety.motion import MotionTracker
-from ltree_ros.robot.safety.movers import NO_POINTS, Movers
+from ltree_ros.robot.safety.movers import DELAY, LONGEST_SPAN, NO_POINTS, Movers
 from ltree_ros.robot.sensors.laser_scan import NARROW_GAP
 from ltree_ros.robot.sensors.ranging import RangingSensor, Scan
 
@@ -34,7 +34,7 @@ class View:
     def __init__(self, name: str, scan: Scan, pose: Pose, shape: Footprint) -> None:
         self.name, self.scan, self.pose, self._shape = name, scan, pose, shape
         self._memory, self.movers = np.empty((3, 0)), Movers()
-        self.sees_own_parts = not scan.is_cone
+        self.sees_own_parts, self.resumed_at = not scan.is_cone, -math.inf
         self._show(scan, pose)
 
     def update(self, scan: Scan, pose: Pose) -> None:
@@ -142,6 +142,8 @@ class Obstacles:
             if scan.is_repeated and (abs(shift.position) > FROZEN[0] or abs(shift.yaw) > FROZEN[1]):
                 text = f"{name}: its scan stays the same while the robot moves; restart its driver"
                 found.append(Problem(text, since=scan.time))
+            if scan.time < view.resumed_at + DELAY:  # one scan cannot show what is coming
+                found.append(Problem(f"{name}: it is back after a gap; looking for what moves"))
             if view.sees_own_parts:
                 text = (
                     f"{name}: it has shown something inside the footprint, or under its minimum "
@@ -161,6 +163,8 @@ class Obstacles:
                     view = View(sensor.name, scan, self._motion.pose_at(scan.time), self._shape)
                     self._views[key] = view
                 elif scan is not view.scan:
+                    if scan.time - view.scan.time > max(LONGEST_SPAN, sensor.input.timeout):
+                        view.resumed_at = scan.time
                     view.update(scan, self._motion.pose_at(scan.time))
                 yield view
 

@@ -176,3 +176,10 @@ def test_it_is_at_rest_before_something_that_comes_at_it_arrives(seed, has_odome
     )
     assert met == [True] and not result.robot.contacts and distance(result, 14) > 0.3
     assert said_at(result, "stuck") == math.inf
+
+
+@pytest.mark.parametrize("lead", [1.1, 1.3, 1.5, 1.7])
+def test_after_a_gap_in_the_scans_it_looks_for_what_moves_before_it_drives_on(lead):
+    timed = (faults.Silent, 2.0, 6.0), (faults.Walker, 6.0 - lead, 12.0)
+    result = driven(*timed, map="empty", seconds=16)
+    assert result.robot.walkers_met and not result.robot.contacts and distance(result, 12) > 0.3
