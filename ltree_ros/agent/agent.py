@@ -224,7 +224,9 @@ class Agent:
             return np.empty((0, self.response_size))
         state = policy.state_of(self._widen(given, True, policy))
         draws = rng.standard_normal((count, 1, 1, 1 + self.response_size))
-        samples = [(*policy.respond(state, normals, alone=True), normals[0, 0, 1:]) for normals in draws]
+        samples = [
+            (*policy.respond(state, normals, alone=True), normals[0, 0, 1:]) for normals in draws
+        ]
         units = [unit + bool(policy.critic) * spread * normals for unit, spread, normals in samples]
         return np.array([self.bounds.from_unit(unit) for unit in units])
 
@@ -263,7 +265,14 @@ class Agent:
         self._unlearned = 0
         rng = np.random.default_rng([self._regrowth_seed, self.steps])
         return partial(
-            regrow, self.memory.rows, self.steps, self.bounds, self.history, self.options, self.policy, rng
+            regrow,
+            self.memory.rows,
+            self.steps,
+            self.bounds,
+            self.history,
+            self.options,
+            self.policy,
+            rng,
         )
 
     def plan_save(self, path: str | os.PathLike[str]) -> Callable[[], None]:

@@ -24,9 +24,13 @@ def distil(
 ) -> Controllers:
     """One decision a row. The leaves part across the components that are `relevant`."""
     stretch = np.sqrt(relevance.clip(0.05, 4))
-    units = np.r_[np.sqrt(np.mean(stretch**2)) / stretch, [1 / RESPONSE_EMPHASIS] * len(responses.T)]
+    units = np.r_[
+        np.sqrt(np.mean(stretch**2)) / stretch, [1 / RESPONSE_EMPHASIS] * len(responses.T)
+    ]
     size = len(states) / leaves / FULLNESS
-    chosen = options.completed(leaf_size=size, smoothing=SMOOTHING).model_copy(update={"exploration": 0})
+    chosen = options.completed(leaf_size=size, smoothing=SMOOTHING).model_copy(
+        update={"exploration": 0}
+    )
     controllers = Controllers(LearningTree.grow(states, responses.clip(-1, 1), None, chosen, units))
     controllers.imitate(as_columns(states), as_columns(responses), weights.astype(Single))
     return controllers

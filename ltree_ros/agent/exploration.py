@@ -3,23 +3,25 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ltree_ros.agent.options import AgentOptions
 from ltree_ros.arrays import Array
 from ltree_ros.compiled import kernel
 from ltree_ros.critic import Critic
 
 FIRST_NOISE, FIRST_PERSISTENCE = 0.8, 0.7  # before anything has been learned
 PLAIN_NOISE, PLAIN_MEMORY = 0.2, 1 / 9  # without a critic; the second in horizons
-WIDEST = 0.95  # at a time scale of 1; slower noise moves the state further, so it is narrower
-HALF_LIFE = 500.0  # time scales of experience, for each number of the response
-LEAST = 0.03
+WIDEST, NARROWEST = 1.1, 0.03
+HALF_LIFE = 560.0  # time scales of experience, for a response of one number
 MEMORY = 0.5  # time scales over which the noise forgets itself
 TILT = 1.5  # the logarithm of the worst leaf's spread over the best one's
 # An error of the model over this many times the usual one, and over the floor, is a change.
-SURPRISE, ERROR_FLOOR, HABITUATION = 2.5, 0.02, 0.3
+SURPRISE, ERROR_FLOOR = 3.0, 0.02
+TAUGHT = 0.4  # share of the noise, while the agent is still close to its teacher
+PREDICTING = 0.6  # the least noise with a TD network, which forgets actions that are never tried
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,27 +29,27 @@ class Exploration:
     noise: float  # its standard deviation, in the mean over the leaves
     persistence: float  # from one step to the next
     experience: float = 0.0  # in half-lives, since the world last changed
-    usual_errors: Array = field(default_factory=lambda: np.ones(2))  # the model's
 
     @classmethod
     def plain(cls, horizon: float) -> Exploration:
         return cls(PLAIN_NOISE, math.exp(-1 / (PLAIN_MEMORY * horizon)))
 
-    def after(self, critic: Critic, steps: int, responses: int) -> Exploration:
+    def after(self, steps: int, critic: Critic, last: Critic | None, responses: int) -> Exploration:
         """With so many more steps. Those in which no reward has shown itself do not count."""
-        errors, usual = critic.model.errors, self.usual_errors
-        kept = min(1, *(SURPRISE * (usual + ERROR_FLOOR) / (errors + 1e-9))) ** 2
-        gained = steps * (1 - critic.model.curiosity) / (critic.time_scale * responses)
+        usual = (last or critic).model.usual_errors + ERROR_FLOOR
+        kept = min(1, *(SURPRISE * usual / (critic.model.errors + 1e-9))) ** 2
+        gained = steps * (1 - critic.model.curiosity) / (critic.time_scale * math.sqrt(responses))
         experience = kept * self.experience + gained / HALF_LIFE
-        return Exploration(
-            WIDEST / critic.time_scale ** (1 / 3) / (1 + experience**3) + LEAST,
-            math.exp(-1 / (MEMORY * critic.time_scale)),
-            experience,
-            usual + HABITUATION * (errors - usual),
-        )
+        # Noise that is slower, or in more numbers, moves the state further, so it is narrower.
+        noise = NARROWEST + WIDEST / (critic.time_scale * responses) ** (1 / 3) / (1 + experience**3)
+        return Exploration(noise, math.exp(-1 / (MEMORY * critic.time_scale)), experience)
+
+    def suited(self, options: AgentOptions, teacher_weight: float) -> Exploration:
+        noise = max(self.noise, PREDICTING * bool(options.predict.events))
+        return replace(self, noise=options.noise * noise * max(1 - teacher_weight, TAUGHT))
 
     def spreads(self, reinforcements: Array) -> Array:
-        """Each leaf's noise: wide where its states are worth little, narrow where they are worth much."""
+        """Each leaf's noise: wide where it does badly, and narrow where it does well."""
         return np.asarray(self.noise * np.exp(TILT * (0.5 - reinforcements)))
 
 

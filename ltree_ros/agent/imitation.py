@@ -52,4 +52,9 @@ def reinforcement(rewards: Array) -> Array:
     """Rewards from 0 to 1 serve as they are. Others are ranked, and the best count for most."""
     if rewards.min() >= 0 and 0 < rewards.max() <= 1:
         return rewards
-    return np.asarray((np.searchsorted(np.sort(rewards), rewards, "right") / len(rewards)) ** 4)
+    return ranks(rewards) ** 4
+
+
+def ranks(numbers: Array) -> Array:
+    """The share of the numbers that each is no less than."""
+    return np.asarray(np.searchsorted(np.sort(numbers), numbers, "right") / len(numbers))

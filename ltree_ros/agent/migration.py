@@ -23,7 +23,9 @@ def _policy_from_format_1(arrays: dict[str, Any], steps: int) -> None:
     """Of its critic, only the forest that refines responses is needed; the rest is fitted anew."""
     forest = "policy.critic.advantage"
     if reach := float(arrays["policy.reach"]):
-        links, planes, trees = (arrays[f"{forest}.partition.{k}"] for k in ("links", "planes", "trees"))
+        links, planes, trees = (
+            arrays[f"{forest}.partition.{k}"] for k in ("links", "planes", "trees")
+        )
         parabolas = arrays[f"{forest}.weights"].reshape(len(links), 2, -1)
         refinement = Refinement(links, planes, trees, parabolas, reach)
         arrays |= storage.to_arrays(refinement, "policy.refinement")

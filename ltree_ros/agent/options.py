@@ -102,7 +102,8 @@ class AgentOptions(Checked):
         default=50, ge=20, description="Decisions to keep before the first tree"
     )
     scaling: bool = Field(
-        default=True, description="Scale the data; else, without the critic, the tree works in its own units"
+        default=True,
+        description="Scale the data; else, without the critic, the tree works in its own units",
     )
     keep: int | None = Field(
         default=None,

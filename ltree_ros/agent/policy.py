@@ -57,11 +57,14 @@ class Policy:
         state = self.scaling(stimulus[None])
         return self.tree.complete(state).copy() if math.isnan(total(state)) else state
 
-    def respond(self, state: Array, normals: Array = NO_SAMPLES, alone: bool = False) -> tuple[Array, float]:
+    def respond(
+        self, state: Array, normals: Array = NO_SAMPLES, alone: bool = False
+    ) -> tuple[Array, float]:
         """A response, and the size of the noise to explore it with.
 
-        Without `normals`, it is the best known. With them, it may be any solution: the first one
-        picks which, and there is one more for each number of the response. `alone` leaves the critic out.
+        Without `normals`, it is the best known. With them, it may be any solution: the first
+        picks which, and there is one more for each number of the response. `alone` leaves the
+        critic out.
         """
         if self.critic is None:
             response = propose(self.tree.given_stimulus, state, normals)[0, -1]
@@ -80,7 +83,9 @@ class Policy:
         """Up to a half, where all the remembered states nearby have a second solution."""
         if self.rival is None:
             return 0.0
-        theirs, ours = (log_densities(t.given_stimulus, state) for t in (self.rival.tree, self.tree))
+        theirs, ours = (
+            log_densities(t.given_stimulus, state) for t in (self.rival.tree, self.tree)
+        )
         return math.exp(min(math.log(self.rival.share) + theirs[0] - ours[0], 0)) / 2
 
     def _rival_response(self, state: Array, normal: float) -> Array | None:

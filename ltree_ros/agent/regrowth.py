@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from ltree_ros.agent.bounds import Bounds
 from ltree_ros.agent.exploration import Exploration
 from ltree_ros.agent.history_features import HistoryFeatures
 from ltree_ros.agent.imitation import imitate, reinforcement
-from ltree_ros.agent.learning import CURIOUS_NOISE, TAUGHT_NOISE, Regrowth, Teacher
+from ltree_ros.agent.learning import Regrowth, Teacher
 from ltree_ros.agent.memory import Chooser, Ending, Episodes
 from ltree_ros.agent.options import AgentOptions
 from ltree_ros.agent.policy import Policy
@@ -40,48 +41,60 @@ def regrow(
 ) -> Policy | None:
     """The policy that `rows`, the last of `total` steps, teach; or `last` if they teach nothing."""
     with one_thread():
-        horizon = options.horizon / float(np.median(rows["duration"]))
-        steps, answers = _recollect(rows, bounds, history, last)
-        if options.keep:
-            kept = np.flatnonzero(rows["passed_over"] == 0)[-options.keep :]
-            rows, steps = rows[kept], steps.only(kept)
-        is_taught, is_rewarded = rows["chooser"] == Chooser.TEACHER, ~np.isnan(rows["reward"])
-        is_rewarded &= is_rewarded.sum() >= min(LEAST_REWARDED, options.keep or math.inf)
-        if not (is_taught | is_rewarded).any():
-            return last
+        return _regrow(rows, total, bounds, history, options, last, rng)
 
-        scaling = Scaling.identity(steps.states.shape[1])
-        if options.is_scaled:
-            scaling = Scaling.fit(steps, bounds.stimulus_low, bounds.stimulus_high)
-        states, is_own = fill_missing(scaling(steps.states[steps.sources])), is_rewarded & ~is_taught
-        teacher_weight = max(1 - is_own.sum() / WEANING, 0.0) * is_taught.any()
 
-        if options.critic and is_own.any():
-            teacher = None
-            if teacher_weight:
-                tree = imitate(states, steps.responses, is_taught * 1.0, bounds, options, True)
-                teacher = Teacher(tree, teacher_weight)
-            rewarded = replace(steps.only(is_rewarded), rewards=_rewards(rows[is_rewarded], options))
-            known = last.steps if last and last.critic else 0
-            unseen = max(int(is_rewarded[-max(total - known, 1) :].sum()), 1)
-            raw = with_images(rewarded, scaling)
-            policy = Regrowth(raw, unseen, scaling, options, horizon, last, teacher, rng).run(
-                total, answers
-            )
-        else:
-            weights = is_taught * 1.0
-            if is_own.any():
-                weights[is_own] = reinforcement(_rewards(rows[is_own], options))
-            tree = imitate(states, steps.responses, weights, bounds, options, teacher_weight > 0)
-            plain = Exploration.plain(horizon)
-            noise = max(plain.noise, CURIOUS_NOISE * bool(history.predictive)) * options.noise
-            exploration = replace(plain, noise=noise * max(1 - teacher_weight, TAUGHT_NOISE))
-            policy = Policy(scaling, tree, exploration, np.empty(0), answers, total)
+def _regrow(
+    rows: Array,
+    total: int,
+    bounds: Bounds,
+    history: HistoryFeatures,
+    options: AgentOptions,
+    last: Policy | None,
+    rng: np.random.Generator,
+) -> Policy | None:
+    horizon = options.horizon / float(np.median(rows["duration"]))
+    steps, answers = _recollect(rows, bounds, history, last)
+    if options.keep:
+        kept = np.flatnonzero(rows["passed_over"] == 0)[-options.keep :]
+        rows, steps = rows[kept], steps.only(kept)
+    is_taught, is_rewarded = rows["chooser"] == Chooser.TEACHER, ~np.isnan(rows["reward"])
+    is_rewarded &= is_rewarded.sum() >= min(LEAST_REWARDED, options.keep or math.inf)
+    if not (is_taught | is_rewarded).any():
+        return last
 
-        sample = states[:: 1 + len(states) // FAMILIAR_SAMPLE].copy()
-        policy = replace(policy, usual_densities=log_densities(policy.tree.given_stimulus, sample))
-        policy.respond(sample[:1], np.zeros((1, 1, 1 + len(bounds.response_low))))  # fills its caches
-        return policy
+    scaling = Scaling.identity(steps.states.shape[1])
+    if options.is_scaled:
+        scaling = Scaling.fit(steps, bounds.stimulus_low, bounds.stimulus_high)
+    states, is_own = fill_missing(scaling(steps.states[steps.sources])), is_rewarded & ~is_taught
+    # A taught agent leaves its teacher's way only as its own experience grows.
+    leaning, weights = max(1 - is_own.sum() / WEANING, 0.0) * is_taught.any(), is_taught * 1.0
+    grow = partial(imitate, states, steps.responses, weights, bounds, options, leaning > 0)
+
+    if options.critic and is_own.any():
+        rewarded = replace(steps.only(is_rewarded), rewards=_rewards(rows[is_rewarded], options))
+        unseen = is_rewarded[-max(total - last.steps, 1) :] if last and last.critic else is_rewarded
+        policy = Regrowth(
+            with_images(rewarded, scaling),
+            max(int(unseen.sum()), 1),
+            scaling,
+            options,
+            horizon,
+            last,
+            Teacher(grow(), leaning) if leaning else None,
+            rng,
+        ).run(total, answers)
+    else:
+        if is_own.any():
+            weights[is_own] = (1 - leaning) ** 2 * reinforcement(_rewards(rows[is_own], options))
+        exploration = Exploration.plain(horizon).suited(options, leaning)
+        policy = Policy(scaling, grow(), exploration, np.empty(0), answers, total)
+
+    sample = states[:: 1 + len(states) // FAMILIAR_SAMPLE].copy()
+    policy = replace(policy, usual_densities=log_densities(policy.tree.given_stimulus, sample))
+    # A first response prepares the policy's arrays, so that the control path does not have to.
+    policy.respond(sample[:1], np.zeros((1, 1, 1 + len(bounds.response_low))))
+    return policy
 
 
 def _recollect(

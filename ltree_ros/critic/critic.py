@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ltree_ros.arrays import Array, Single
+from ltree_ros.arrays import Array, Single, as_columns
 from ltree_ros.critic.model import FINAL, LEAST_STRIDE, ONWARD, Model, strides_of
 from ltree_ros.critic.network import Network
 from ltree_ros.critic.transitions import Transitions
 
 LONGEST_TIME_SCALE = 30.0  # steps
 HORIZON, EPISODE_SHARE = 10.0, 1 / 3  # in time scales; and at most, of an episode that is cut short
-DEPTH = 4.0  # steps that are imagined, at a time scale of 1
+DEPTH, HORIZON_SHARE = 4.0, 0.4  # steps imagined at a time scale of 1; and at most, of the horizon
 VALUE_UNIT = 0.3  # of the value network: so many units of reward, earned at every step
 
 
@@ -31,7 +31,9 @@ class Critic:
     @property
     def depth(self) -> float:
         """Steps to imagine. The model's errors add up like a random walk, hence the root."""
-        return max(min(DEPTH * math.sqrt(self.time_scale), 0.4 / (1 - self.discount)), 1.0)
+        return max(
+            min(DEPTH * math.sqrt(self.time_scale), HORIZON_SHARE / (1 - self.discount)), 1.0
+        )
 
     @property
     def value_unit(self) -> Single:
@@ -41,11 +43,19 @@ class Critic:
         """One state a column."""
         return self.bounded(self.value(states)[0])
 
+    def doubting(self, arrivals: Array, residuals: Array) -> Critic:
+        """With the doubt that these steps, one a row, give."""
+        foreseen = arrivals - residuals * self.model.strides
+        misses = self.values(as_columns(arrivals)) - self.values(as_columns(foreseen))
+        return replace(self, doubt=float(abs(misses).mean()))
+
     def bounded(self, outputs: Array) -> Array:
         """The value network's outputs as values, within what the rewards allow."""
         lows, highs = self.model.limits.tolist()
         bonus, fading = self.model.curiosity, 1 - self.discount
-        least = min(lows[ONWARD] - bonus - float(self.model.caution.sum()), 0) / fading + min(lows[FINAL], 0)
+        least = min(lows[ONWARD] - bonus - float(self.model.caution.sum()), 0) / fading + min(
+            lows[FINAL], 0
+        )
         most = max(highs[ONWARD] + bonus, 0) / fading + max(highs[FINAL], 0)
         return np.asarray(np.minimum(np.maximum(outputs * self.value_unit, least), most))
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ltree_ros.arrays import Array
-from ltree_ros.critic.forms import affine, least_squares
+from ltree_ros.critic.rescaling import affine, least_squares
 
 TELLING, TELLING_STEPS = 0.25, 100  # after so many rewards stand out so far, curiosity has halved
 FEW_ENDS = 2  # and so it has after this many ends

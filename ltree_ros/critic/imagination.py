@@ -60,7 +60,9 @@ def imagine(
 def tally(critic: Critic, moments: list[Moment], values: Array) -> tuple[Array, Array]:
     """For each step and the end, where `values` follow: its discount, and the return from it on."""
     outcomes = np.array([moment.outcomes for moment in moments])
-    return _tally(outcomes, np.array([moment.rewards for moment in moments]), values, critic.discount)
+    return _tally(
+        outcomes, np.array([moment.rewards for moment in moments]), values, critic.discount
+    )
 
 
 def backpropagate(
@@ -74,7 +76,7 @@ def backpropagate(
 ) -> tuple[Array, float]:
     """Add the returns' gradient in the tree's gains to `gradient`.
 
-    `slopes` is their gradient in the last arrivals, and `costs` are those of saturation, effort
+    `slopes` is their gradient in the last arrivals, and `costs` are those of saturation
     and jerk. Returns the gradient in the first states, and its usual size in a response.
     """
     model, (weights, returns), total = critic.model, tallied, 0.0
@@ -82,7 +84,15 @@ def backpropagate(
     for t, now in reversed(list(enumerate(moments))):
         by_outcome = _by_outcome(now.outcomes, now.rewards, weights[t], returns[t + 1], *rules)
         by_given = model.outcome.backward(now.given, now.tapes[1], by_outcome)
-        direct, by_change = _by_change(by_given, slopes, weights[t + 1], now.arrivals, model.strides, model.box, model.caution / Single(critic.discount))
+        direct, by_change = _by_change(
+            by_given,
+            slopes,
+            weights[t + 1],
+            now.arrivals,
+            model.strides,
+            model.box,
+            model.caution / Single(critic.discount),
+        )
         indirect = model.dynamics.backward(now.decisions, now.tapes[0], by_change)
         before, after = moments[max(t - 1, 0)], moments[min(t + 1, len(moments) - 1)]
         blends = before.blend.responses, now.blend.responses, after.blend.responses
@@ -111,7 +121,15 @@ def _decide(states: Array, wishes: Array, offsets: Array) -> Array:
 
 
 @kernel
-def _arrive(inputs: Array, changes: Array, residuals: Array, rows: Array, lag: int, strides: Array, box: Array) -> tuple[Array, Array]:
+def _arrive(
+    inputs: Array,
+    changes: Array,
+    residuals: Array,
+    rows: Array,
+    lag: int,
+    strides: Array,
+    box: Array,
+) -> tuple[Array, Array]:
     (size, count), width = changes.shape, len(inputs)
     for i in range(len(rows)):
         missed = residuals[(rows[i] + lag) % len(residuals)]
@@ -133,7 +151,9 @@ def _arrive(inputs: Array, changes: Array, residuals: Array, rows: Array, lag: i
 
 
 @kernel
-def _settle(outcomes: Array, arrivals: Array, limits: Array, curiosity: float, caution: Array) -> Array:
+def _settle(
+    outcomes: Array, arrivals: Array, limits: Array, curiosity: float, caution: Array
+) -> Array:
     """Keep each outcome within what was seen, the end as a probability. Returns the rewards."""
     for i in range(outcomes.shape[1] if limits[1, END] else 0):
         outcomes[END, i] = 1 / (1 + math.exp(-outcomes[END, i]))
@@ -164,7 +184,15 @@ def _tally(outcomes: Array, rewards: Array, values: Array, discount: float) -> t
 
 
 @kernel
-def _by_outcome(outcomes: Array, rewards: Array, weights: Array, later: Array, limits: Array, discount: float, curiosity: float) -> Array:
+def _by_outcome(
+    outcomes: Array,
+    rewards: Array,
+    weights: Array,
+    later: Array,
+    limits: Array,
+    discount: float,
+    curiosity: float,
+) -> Array:
     slopes = np.empty(outcomes.shape, Single)
     for i in range(len(weights)):
         end, weight = outcomes[END, i], weights[i]
@@ -178,7 +206,15 @@ def _by_outcome(outcomes: Array, rewards: Array, weights: Array, later: Array, l
 
 
 @kernel
-def _by_change(by_given: Array, by_arrival: Array, weights: Array, arrivals: Array, strides: Array, box: Array, caution: Array) -> tuple[Array, Array]:
+def _by_change(
+    by_given: Array,
+    by_arrival: Array,
+    weights: Array,
+    arrivals: Array,
+    strides: Array,
+    box: Array,
+    caution: Array,
+) -> tuple[Array, Array]:
     """The gradient in the decisions, but for what passes through the changes; and in those."""
     size, count = arrivals.shape
     by_input, by_change = by_given[:-size], by_given[-size:]
@@ -193,7 +229,15 @@ def _by_change(by_given: Array, by_arrival: Array, weights: Array, arrivals: Arr
 
 
 @kernel
-def _by_response(by_input: Array, through_dynamics: Array, before: Array, wishes: Array, after: Array, weights: Array, costs: Array) -> tuple[Array, Array, float]:
+def _by_response(
+    by_input: Array,
+    through_dynamics: Array,
+    before: Array,
+    wishes: Array,
+    after: Array,
+    weights: Array,
+    costs: Array,
+) -> tuple[Array, Array, float]:
     """Complete `by_input`. A saturated blend passes no gradient on, but may be pulled back in."""
     wanted, count = wishes.shape
     size, squares = len(by_input) - wanted, 0.0
@@ -206,7 +250,7 @@ def _by_response(by_input: Array, through_dynamics: Array, before: Array, wishes
             slope, wish = by_input[size + j, i], wishes[j, i]
             response = _clip(wish)
             jerk = 2 * response - _clip(before[j, i]) - _clip(after[j, i])
-            cost = costs[0] * (wish - response) + costs[1] * response + costs[2] * jerk
+            cost = costs[0] * (wish - response) + costs[1] * jerk
             passed[j, i] = slope * (wish == response)
             own[j, i] = slope * (abs(wish) < OVERSHOOT or slope * wish < 0) - weights[i] * cost
             squares += slope * slope
@@ -227,5 +271,7 @@ def _by_state(by_input: Array, through_tree: Array) -> Array:
         total += lengths[i]
     for a in range(size):
         for i in range(count):
-            through_tree[a, i] *= min(Single(1), Single(LONGEST_GRADIENT) * total / (Single(count) * lengths[i]))
+            through_tree[a, i] *= min(
+                Single(1), Single(LONGEST_GRADIENT) * total / (Single(count) * lengths[i])
+            )
     return through_tree

@@ -53,8 +53,8 @@ def other_solutions(
 
     Returns the offset to each state's best one, whether it is as good, and whether it is better.
     """
-    own = tree(states).responses.clip(-1, 1)[:, :, None]
-    offsets = (own + offsets).clip(-1, 1) - own
+    responses = tree(states).responses.clip(-1, 1)[:, :, None]
+    offsets = (responses + offsets).clip(-1, 1) - responses
     is_distinct = abs(offsets).max(axis=0) > DISTINCT
     best = np.where(is_distinct, scores, -np.inf).argmax(axis=1)
     line = offsets[:, np.arange(len(best)), best, None] * LINE
@@ -63,7 +63,11 @@ def other_solutions(
     valley = np.minimum(own, peak) - heights[:, 1]
     is_parted = is_distinct.any(axis=1) & (valley > VALLEY)
     peaks = _soft_best(heights[:, 2:] / VALLEY, line[:, :, 2:])
-    return peaks, is_parted & (abs(peak - own) < EQUAL * valley), is_parted & (peak - own > EQUAL * valley)
+    return (
+        peaks,
+        is_parted & (abs(peak - own) < EQUAL * valley),
+        is_parted & (peak - own > EQUAL * valley),
+    )
 
 
 def _soft_best(scores: Array, offsets: Array) -> Array:
@@ -75,4 +79,6 @@ def _soft_best(scores: Array, offsets: Array) -> Array:
 def _offsets(size: int) -> Array:
     directions = np.random.default_rng(0).standard_normal((size, 1, PAIRS))
     sizes = np.geomspace(SMALLEST, LARGEST, PAIRS) / np.sqrt((directions**2).mean(axis=0))
-    return np.dstack([np.zeros((size, 1, 2)), sizes * directions, -sizes * directions]).astype(Single)
+    return np.dstack([np.zeros((size, 1, 2)), sizes * directions, -sizes * directions]).astype(
+        Single
+    )

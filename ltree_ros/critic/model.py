@@ -6,15 +6,13 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import block_diag
-from scipy.special import expit
 
 from ltree_ros.arrays import Array, Single, as_columns
 from ltree_ros.critic.curiosity import caution, curiosity, rarity
-from ltree_ros.critic.forms import Rescaling
 from ltree_ros.critic.network import Examples, Network, schedule
 from ltree_ros.critic.polynomial import Polynomial
 from ltree_ros.critic.predictor import Predictor
+from ltree_ros.critic.rescaling import Rescaling
 from ltree_ros.critic.transitions import Transitions
 
 # The outcomes: the reward if the episode goes on, and if it ends; whether it does; the rarity.
@@ -26,6 +24,8 @@ LEAST_DECAY, DYNAMICS_DECAY, OUTCOME_DECAY = 0.05, 500.0, 200.0
 FIRST_ODDS = -3.0  # of an end
 FINAL_EMPHASIS, RARITY_EMPHASIS = 3.0, 0.3
 LEAST_STRIDE, WILDEST_CHANGE = 1e-4, 6.0
+BLUR = 3.0
+FIRST_ERROR, HABITUATION = 0.25, 0.3
 MARGIN = 0.5  # spreads by which an imagined state may lie beyond all that were seen
 
 
@@ -40,6 +40,7 @@ class Model:
     curiosity: float  # what a unit of rarity earns
     caution: Array  # what the square of each component costs
     errors: Array  # mean squares, of the changes and the reward, on steps not yet learned from
+    usual_errors: Array  # their running mean over the regrowths
 
 
 class Earlier(NamedTuple):
@@ -54,6 +55,7 @@ class _Start(NamedTuple):
     networks: tuple[Network, Network]
     evidence: tuple[Array, Array]
     errors: Array
+    usual_errors: Array
 
 
 def width_for(decision_size: int) -> int:
@@ -94,17 +96,26 @@ def fit_model(
     laws = Polynomial.fit(decisions, changes.clip(-WILDEST_CHANGE, WILDEST_CHANGE), responses)
     dynamics = Predictor(start.networks[0], laws, start.evidence[0])
 
+    residuals = np.ascontiguousarray(changes - dynamics(as_columns(decisions)).T)
+    # Changes that cannot be foreseen are blurred, so that the response gets the credit for them.
+    given[:, -size:] += BLUR * rng.permuted(residuals, axis=0)
+
     bonus = curiosity(rewards, steps.responses, ended)
     rarities = rarity(arrivals, rng) if bonus else np.zeros(len(rewards))
     targets = np.column_stack([rewards, rewards, ended, rarities]).astype(Single)
     weights = _weights(ended) * [1, 1, ended.any(), RARITY_EMPHASIS * bool(bonus)]
     odds = emphasis * _priorities(start.networks[1], Examples(given, targets, weights))
     # Only half of that bias is undone, so a rare reward or end counts for more than its share.
-    outcomes = Examples(given, targets, (weights / np.sqrt(odds / odds.mean())[:, None]).astype(Single))
+    outcomes = Examples(
+        given, targets, (weights / np.sqrt(odds / odds.mean())[:, None]).astype(Single)
+    )
     train(start.networks[1], outcomes, odds, OUTCOME_DECAY, END)
     kinds = {kind: rows for kind, rows in ((ONWARD, ~ended), (FINAL, ended)) if rows.any()}
     laws = Polynomial.stacked(
-        {k: Polynomial.fit(given[rows], rewards[rows, None], responses) for k, rows in kinds.items()}
+        {
+            k: Polynomial.fit(given[rows], rewards[rows, None], responses)
+            for k, rows in kinds.items()
+        }
     )
 
     limits = np.array([[0, 0, 0, rarities.min()], [0, 0, ended.any(), rarities.max()]], Single)
@@ -113,8 +124,8 @@ def fit_model(
     box = np.array([arrivals.min(axis=0) - MARGIN, arrivals.max(axis=0) + MARGIN], Single)
     outcome = Predictor(start.networks[1], laws, start.evidence[1])
     costs = caution(arrivals, rewards, ended, discount).astype(Single)
-    model = Model(dynamics, outcome, strides, box, limits, unit, bonus, costs, start.errors)
-    return model, np.ascontiguousarray(changes - dynamics(as_columns(decisions)).T)
+    model = Model(dynamics, outcome, strides, box, limits, unit, bonus, costs, *start[2:])
+    return model, residuals
 
 
 def _inputs(steps: Transitions, strides: Array) -> tuple[Array, Array]:
@@ -141,7 +152,7 @@ def _weights(ended: Array) -> Array:
 def _priorities(network: Network, examples: Examples) -> Array:
     """Steps whose outcome is still missed are drawn more often."""
     guesses = network(as_columns(examples.inputs)).T
-    guesses[:, END] = expit(guesses[:, END])
+    guesses[:, END] = (1 + np.tanh(guesses[:, END] / 2)) / 2
     misses = (abs(guesses - examples.targets) * examples.weights)[:, :RARITY].sum(axis=1)
     return np.asarray(1 + misses / (misses.mean() + 1e-9))
 
@@ -156,7 +167,7 @@ def _fresh(states: int, responses: int, rng: np.random.Generator) -> _Start:
             outcome.converted(None, np.eye(4), FIRST_ODDS * np.eye(4)[END]),
         ),
         (np.outer([0, 1e-3], np.ones(states)), 1e-3 * np.array([[0.5, 0.5, 1, 1], [1, 1, 1, 1]])),
-        np.ones(2),
+        *np.full((2, 2), FIRST_ERROR),
     )
 
 
@@ -172,11 +183,13 @@ def _carried(earlier: Earlier, strides: Array, unit: float) -> _Start:
     guesses = last.outcome(given)[ended * FINAL, np.arange(len(ended))]
     misses = last.dynamics(decisions) - changes, guesses - rewards[0]
 
-    to_old, shift = rescaling.to_old[:, :-1], rescaling.to_old[:, -1]
-    responses = np.eye(unseen.responses.shape[1])
-    mixing = block_diag(to_old, responses, to_old * strides / last.strides[:, None])
-    inputs = np.column_stack([mixing, np.pad(shift, (0, len(mixing) - size))])
-    decided = np.delete(inputs[:-size], slice(-1 - len(strides), -1), axis=1)
+    new, to_old = len(strides), rescaling.to_old
+    decided = np.zeros((len(decisions), len(decisions) - size + new + 1))
+    decided[:size, :new], decided[:size, -1] = to_old[:, :-1], to_old[:, -1]
+    decided[size:, new:-1] = np.eye(len(decisions) - size)
+    inputs = np.insert(np.pad(decided, ((0, size), (0, 0))), [-1] * new, 0, axis=1)
+    inputs[-size:, -1 - new : -1] = to_old[:, :-1] * strides / last.strides[:, None]
+    errors = np.array([np.mean(miss.clip(-2, 2) ** 2, dtype=float) for miss in misses])
     ratio = min(last.unit / unit, 1e3)
     return _Start(
         (
@@ -186,5 +199,6 @@ def _carried(earlier: Earlier, strides: Array, unit: float) -> _Start:
             last.outcome.network.converted(inputs, np.diag([ratio, ratio, 1, 1])),
         ),
         (rescaling.of_components(last.dynamics.judged(decisions, changes)), evidence),
-        np.array([np.mean(miss.clip(-2, 2) ** 2, dtype=float) for miss in misses]),
+        errors,
+        last.usual_errors + HABITUATION * (errors - last.usual_errors),
     )

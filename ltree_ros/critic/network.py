@@ -106,7 +106,7 @@ def _layers(flat: Array, shape: Array) -> tuple[Array, Array, Array, Array, Arra
 
 @kernel
 def _activate(sums: Array, bias: Array, gains: Array) -> None:
-    """x σ(x) in place, with an algebraic sigmoid, which vectorises. `gains` gets its slope."""
+    """Swish in place, with an algebraic sigmoid, which vectorises. `gains` gets its slope."""
     for unit in range(len(sums)):
         row, gain, shift = sums[unit], gains[unit], bias[unit]
         for i in range(len(row)):
@@ -132,7 +132,7 @@ def _forward(numbers: Array, shape: Array, inputs: Array) -> tuple[Array, Array]
 
 @kernel
 def _through(weights: Array, slopes: Array, gains: Array) -> Array:
-    below = np.dot(weights.T, slopes)
+    below: Array = np.dot(weights.T, slopes)
     flat, factors = below.reshape(-1), gains.reshape(-1)
     for k in range(len(flat)):
         flat[k] *= factors[k]
@@ -142,7 +142,7 @@ def _through(weights: Array, slopes: Array, gains: Array) -> Array:
 @kernel
 def _backward(numbers: Array, shape: Array, tape: Array, slopes: Array) -> Array:
     first, _, second, _, last, _, linear = _layers(numbers[0], shape)
-    found = np.dot(first.T, _through(second, _through(last, slopes, tape[3]), tape[1]))
+    found: Array = np.dot(first.T, _through(second, _through(last, slopes, tape[3]), tape[1]))
     flat, direct = found.reshape(-1), np.dot(linear.T, slopes).reshape(-1)
     for k in range(len(flat)):
         flat[k] += direct[k]
@@ -171,7 +171,10 @@ def _fit(
     decay: float,
     odds: int,
 ) -> None:
-    gradient, given = np.empty(numbers.shape[1], Single), np.empty((shape[0], batches.shape[1]), Single)
+    gradient, given = (
+        np.empty(numbers.shape[1], Single),
+        np.empty((shape[0], batches.shape[1]), Single),
+    )
     own, parts = _layers(numbers[0], shape), _layers(gradient, shape)
     for update in range(len(batches)):
         rows = batches[update]
@@ -199,5 +202,9 @@ def _descend(numbers: Array, gradient: Array, rate: float, decay: float) -> None
     for k in range(len(gradient)):
         # The tiny terms keep a zero gradient's averages from becoming slow, subnormal numbers.
         means[k] = Single(MOMENTUM) * means[k] + Single(1 - MOMENTUM) * gradient[k] + Single(1e-20)
-        squares[k] = Single(MEMORY) * squares[k] + Single(1 - MEMORY) * gradient[k] * gradient[k] + Single(1e-18)
+        squares[k] = (
+            Single(MEMORY) * squares[k]
+            + Single(1 - MEMORY) * gradient[k] * gradient[k]
+            + Single(1e-18)
+        )
         weights[k] = kept * weights[k] - step * means[k] / np.sqrt(squares[k])

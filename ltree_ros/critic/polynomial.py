@@ -124,7 +124,9 @@ def _add(terms: Array, coefficients: Array, inputs: Array, outputs: Array) -> No
 
 
 @kernel
-def _add_slopes(terms: Array, coefficients: Array, inputs: Array, slopes: Array, by_input: Array) -> None:
+def _add_slopes(
+    terms: Array, coefficients: Array, inputs: Array, slopes: Array, by_input: Array
+) -> None:
     ones = np.ones(inputs.shape[1], Single)
     for k in range(len(terms)):
         for side in range(2):

@@ -62,7 +62,9 @@ def _influence(policy: Policy, stimuli: Array) -> Array:
     probes = stimuli[: max(PROBES // stimuli.shape[1], 8)]
 
     def responses(rows: Array) -> Array:
-        return np.array([policy.respond(policy.state_of(row), alone=True)[0] for row in rows]).clip(-1, 1)
+        return np.array([policy.respond(policy.state_of(row), alone=True)[0] for row in rows]).clip(
+            -1, 1
+        )
 
     usual, others, columns = (
         responses(probes),

@@ -29,9 +29,12 @@ def summarise(agent: Agent) -> dict[str, Any]:
         "leaves": policy.tree.leaf_count if policy else 0,
     }
     if policy:
-        summary |= {"depth": int(policy.tree.levels.max()), "exploration_noise": policy.exploration.noise}
+        summary |= {
+            "depth": int(policy.tree.levels.max()),
+            "exploration_noise": policy.exploration.noise,
+        }
     if policy and policy.critic:
-        summary["model_error"] = min(float(policy.critic.model.errors[0]), 1.0)
+        summary["model_error"] = min(float(policy.critic.model.usual_errors[0]), 1.0)
     if predictive := agent.history.predictive:
         summary["predictions"] = predictive.names(response_names(agent))
     return summary

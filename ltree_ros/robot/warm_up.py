@@ -6,7 +6,6 @@ from types import SimpleNamespace
 import numpy as np
 
 from ltree_ros.agent import Agent, AgentOptions
-from ltree_ros.agent.agent import LEAST_NEW
 from ltree_ros.robot.actuators import make_actuator
 from ltree_ros.robot.messages import SCAN, TWIST
 from ltree_ros.robot.pose import Pose
@@ -42,11 +41,14 @@ def warm_up_scans() -> tuple[Settings, Sensors]:
 
 def warm_up(predicting: bool = False) -> None:
     _warm_up_guard()
-    options = AgentOptions.parse({"predict": {"events": ["stimulus > 0"] * predicting}})
+    options = AgentOptions.parse(
+        {"first_growth": 20, "predict": {"events": ["stimulus > 0"] * predicting}}
+    )
     agent, stimulus = Agent([-1] * 2, [1] * 2, [-1] * 2, [1] * 2, options=options), np.zeros(2)
-    for _ in range(agent.options.first_growth + LEAST_NEW + 1):
+    for _ in range(agent.options.first_growth + 1):
         stimulus = stimulus / 2 + agent.act(stimulus)
         agent.observe(stimulus[0], stimulus)
+    agent.policy = agent.plan_regrowth()()  # a second one also uses the first
     agent.act([math.nan, 0.0], explore=False)
     if agent.policy:
         agent.explain(stimulus)

@@ -106,12 +106,11 @@ class Ascent:
         self._squares, self._count = np.zeros(len(moments)), 0
 
     def step(self, rate: float, decay: float) -> None:
-        """Move the gains up `gradient`, and clear it."""
+        """Move the gains up `gradient`, and clear it. Slopes decay about each leaf's centre."""
+        lost = Single(rate * decay) * self._gains[..., 1:]
+        self._gains[..., 1:] -= lost
+        self._gains[..., :1] += lost @ self._centres
         self._count += 1
-        if decay:
-            lost = Single(rate * decay) * self._gains[..., 1:]
-            self._gains[..., 1:] -= lost
-            self._gains[..., :1] += lost @ self._centres
         memory = min(MEMORY, 1 - 1 / self._count)
         state = self._whitening, self._means, self._squares
         _ascend(self._gains, self.gradient, *state, memory, rate * self._gains.shape[2] ** 0.25)
@@ -190,7 +189,11 @@ def _forward(gates: Array, gains: Array, states: Array) -> tuple[Array, Array, A
             for i in range(count):
                 terms[term, i] = states[a, i] * states[b, i]
             term += 1
-    shares, tops, totals = np.dot(gates, terms), np.full(count, -np.inf, Single), np.zeros(count, Single)
+    shares, tops, totals = (
+        np.dot(gates, terms),
+        np.full(count, -np.inf, Single),
+        np.zeros(count, Single),
+    )
     for leaf in range(leaves):
         for i in range(count):
             tops[i] = shares[leaf, i] if shares[leaf, i] > tops[i] else tops[i]
@@ -217,7 +220,11 @@ def _forward(gates: Array, gains: Array, states: Array) -> tuple[Array, Array, A
 def _exp(x: Single) -> Single:
     """Within 0.1% for x up to 0. Unlike `math.exp`, it vectorises."""
     y = x * Single(1 / 64)
-    y = Single(1) + y * (Single(1) + y * (Single(1 / 2) + y * Single(1 / 6))) if x > Single(NEGLIGIBLE) else Single(0)
+    y = (
+        Single(1) + y * (Single(1) + y * (Single(1 / 2) + y * Single(1 / 6)))
+        if x > Single(NEGLIGIBLE)
+        else Single(0)
+    )
     for _ in range(6):
         y *= y
     return y
@@ -249,7 +256,7 @@ def _backward(
     found, flat = np.dot(own, terms[:width].T).reshape(-1), gradient.reshape(-1)
     for k in range(len(flat)):
         flat[k] += found[k]
-    states = np.dot(gains.reshape(leaves * wanted, width).T, through)
+    states: Array = np.dot(gains.reshape(leaves * wanted, width).T, through)
     by_term, term = np.dot(gates.T, by_share), width
     for a in range(1, width):
         for i in range(count):

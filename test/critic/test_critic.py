@@ -4,12 +4,12 @@ import pytest
 from gymnasium.envs.classic_control import CartPoleEnv
 from hypothesis import given, settings
 from hypothesis import strategies as st
-
-from ltree_ros import Agent
-from ltree_ros.critic import Transitions
 from ltree_ros.critic.dynamics import fit_effects
 from ltree_ros.critic.forest import Regression, affine
 from ltree_ros.critic.gradients import MOST_CARRIED, TRACE, missed_slopes
+
+from ltree_ros import Agent
+from ltree_ros.critic import Transitions
 from ltree_ros.training.evaluation import Frozen, score_episodes
 from ltree_ros.training.learning import Training
 
