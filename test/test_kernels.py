@@ -66,7 +66,7 @@ def test_numba_failing_beside_an_old_coverage_is_explained(tmp_path):
 
 
 def test_imports_point_one_way():
-    layers = ["tree critic predictive", "agent", "robot", "nodes training report", "cli"]
+    layers = ["tree predictive", "critic", "agent", "robot", "nodes training report", "cli"]
     ranks = {name: rank for rank, names in enumerate(layers) for name in names.split()}
     for path in [*ROOT.glob("ltree_ros/*/**/*.py"), *ROOT.glob("sim/*/*.py")]:
         own, tree = path.relative_to(ROOT).parts[1], ast.parse(path.read_text())

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from ltree_ros.agent.imitation import ROOMY_WIDTH
 from ltree_ros.agent.options import AgentTreeOptions
 from ltree_ros.arrays import Array, Single, as_columns
 from ltree_ros.tree import LearningTree
@@ -28,7 +29,7 @@ def distil(
         np.sqrt(np.mean(stretch**2)) / stretch, [1 / RESPONSE_EMPHASIS] * len(responses.T)
     ]
     size = len(states) / leaves / FULLNESS
-    chosen = options.completed(leaf_size=size, smoothing=SMOOTHING).model_copy(
+    chosen = options.completed(leaf_size=size, smoothing=SMOOTHING * min(len(relevance) / ROOMY_WIDTH, 1)).model_copy(
         update={"exploration": 0}
     )
     controllers = Controllers(LearningTree.grow(states, responses.clip(-1, 1), None, chosen, units))

@@ -44,7 +44,7 @@ def explain(policy: Policy, bounds: Bounds, wide_stimulus: Array) -> Explanation
     units = np.vstack([centres + scales * means[order], policy.respond(state)[0]]).clip(-1, 1)
     scores = np.full(len(units), np.nan)
     if critic := policy.critic:
-        offsets = as_columns(units - policy.respond(state, alone=True)[0])[:, None]
+        offsets = as_columns(units - policy.controllers.respond(state)[0])[:, None]
         with one_thread():
             returns = lookahead.score(critic, policy.controllers, as_columns(state), offsets)
         scores = critic.model.unit * returns[0].astype(float)

@@ -41,7 +41,9 @@ class Exploration:
         gained = steps * (1 - critic.model.curiosity) / (critic.time_scale * math.sqrt(responses))
         experience = kept * self.experience + gained / HALF_LIFE
         # Noise that is slower, or in more numbers, moves the state further, so it is narrower.
-        noise = NARROWEST + WIDEST / (critic.time_scale * responses) ** (1 / 3) / (1 + experience**3)
+        noise = NARROWEST + WIDEST / (critic.time_scale * responses) ** (1 / 3) / (
+            1 + experience**3
+        )
         return Exploration(noise, math.exp(-1 / (MEMORY * critic.time_scale)), experience)
 
     def suited(self, options: AgentOptions, teacher_weight: float) -> Exploration:

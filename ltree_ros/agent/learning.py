@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -12,7 +10,7 @@ from ltree_ros.agent.distillation import distil
 from ltree_ros.agent.exploration import Exploration
 from ltree_ros.agent.imitation import ranks
 from ltree_ros.agent.options import AgentOptions
-from ltree_ros.agent.policy import Policy, Rival
+from ltree_ros.agent.policy import Policy, Rival, Teacher
 from ltree_ros.agent.scaling import Scaling
 from ltree_ros.arrays import Array, Single, as_columns
 from ltree_ros.critic import Critic, Transitions, lookahead
@@ -27,6 +25,7 @@ from ltree_ros.tree.learning_tree import fill_missing
 
 # Effort is counted in steps. The first ones get more, for they are all that there is.
 EARLY_EFFORT, EARLY_STEPS, MOST_EFFORT = 3.0, 500, 4000
+SETTLING = 2000  # steps, beyond which the leaves move by ever smaller steps
 # Beside all steps alike, runs start from the new, the valuable, the ill-rewarded, and those early
 # in an episode. These are their shares.
 NEW, VALUABLE, POOR, EARLY = 0.1, 0.3, 0.3, 0.1
@@ -36,11 +35,6 @@ LEAVES_PER_ROOT, MOST_LEAVES = 0.3, 40  # leaves grow with the root of the steps
 MOST_PROBED, PROBED_WEIGHT = 200, 3.0  # decisions that the look-ahead betters
 LEAST_MOVE = 0.05  # that brings a saturated response back to its bound first
 LEAST_RIVALS, RIVAL_TREE = 8, TreeOptions(leaf_size=30, smoothing=0.02)
-
-
-class Teacher(NamedTuple):
-    tree: LearningTree
-    weight: float  # from 1, before any step of the agent's own, to 0
 
 
 @dataclass
@@ -88,7 +82,7 @@ class Regrowth:
         tree.spreads = exploration.spreads(reinforcements).astype(Single)
 
         starts = Starts(states, residuals, odds)
-        relevance = improve(critic, tree, starts, effort, math.sqrt(1 - leaning), self.rng)
+        relevance = improve(critic, tree, starts, effort, (1 + total / SETTLING) ** -0.5, self.rng)
         return Policy(
             self.scaling,
             replace(tree.as_tree(), reinforcements=reinforcements),
@@ -97,9 +91,10 @@ class Regrowth:
             answers,
             total,
             critic=critic.doubting(steps.states[steps.arrivals[rows]], residuals[rows]),
-            polish=self.options.polish * (1 - leaning) ** 2,
+            polish=self.options.polish,
             relevance=relevance,
             rival=rival,
+            teacher=self.teacher,
         )
 
     def _fit_critic(self, emphasis: Array, effort: float) -> tuple[Critic, Array]:

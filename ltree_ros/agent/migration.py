@@ -33,7 +33,7 @@ def _policy_from_format_1(arrays: dict[str, Any], steps: int) -> None:
         del arrays[name]
     exploration = Exploration(arrays["policy.noise"], arrays["policy.persistence"])
     arrays |= storage.to_arrays(exploration, "policy.exploration")
-    arrays |= {"policy.steps": steps, "policy.polish": 0.0}
+    arrays |= {"policy.steps": steps, "policy.polish": False}
 
 
 def _options_from_format_1(options: dict[str, Any]) -> None:

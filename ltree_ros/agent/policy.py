@@ -30,6 +30,14 @@ class Rival:
 
 
 @dataclass(frozen=True, eq=False)
+class Teacher:
+    """The taught decisions, and how far they still decide the response."""
+
+    tree: LearningTree
+    weight: float
+
+
+@dataclass(frozen=True, eq=False)
 class Policy:
     """Its responses are on the scale from -1 to 1, but may stray beyond.
 
@@ -44,9 +52,10 @@ class Policy:
     answers: Array | None  # the trees of the TD network, if there is one
     steps: int  # that the agent had taken by then
     critic: Critic | None = None
-    polish: float = 0.0  # how far the critic's choice counts; at 0 the tree answers alone
+    polish: bool = False  # whether the critic looks ahead from the tree's response
     relevance: Array | None = None  # of each component of the state
     rival: Rival | None = None
+    teacher: Teacher | None = None
     refinement: Refinement | None = None
 
     @cached_property
@@ -72,11 +81,14 @@ class Policy:
             return refined, self.exploration.noise
         response, spread = self.controllers.respond(state)
         if normals.size and (other := self._rival_response(state, normals[0, 0, 0])) is not None:
-            return other, spread
-        if self.polish and not alone:
+            response = other
+        elif self.polish and not alone:
             with one_thread():
                 found = lookahead.probe(self.critic, self.controllers, as_columns(state))
-            response += self.polish * lookahead.best_offsets(self.critic, *found)[:, 0]
+            response += lookahead.best_offsets(self.critic, *found)[:, 0]
+        if self.teacher:
+            taught = propose(self.teacher.tree.given_stimulus, state, NO_SAMPLES)[0, 0]
+            response = taught + (1 - self.teacher.weight) * (response.clip(-1, 1) - taught)
         return response, spread
 
     def rival_share(self, state: Array) -> float:

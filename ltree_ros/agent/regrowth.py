@@ -12,10 +12,10 @@ from ltree_ros.agent.bounds import Bounds
 from ltree_ros.agent.exploration import Exploration
 from ltree_ros.agent.history_features import HistoryFeatures
 from ltree_ros.agent.imitation import imitate, reinforcement
-from ltree_ros.agent.learning import Regrowth, Teacher
+from ltree_ros.agent.learning import Regrowth
 from ltree_ros.agent.memory import Chooser, Ending, Episodes
 from ltree_ros.agent.options import AgentOptions
-from ltree_ros.agent.policy import Policy
+from ltree_ros.agent.policy import Policy, Teacher
 from ltree_ros.agent.scaling import Scaling
 from ltree_ros.agent.symmetry import with_images
 from ltree_ros.arrays import Array
@@ -25,7 +25,7 @@ from ltree_ros.tree.conditional import log_densities
 from ltree_ros.tree.learning_tree import fill_missing
 
 LEAST_REWARDED = 20
-WEANING = 3000  # own steps after which a taught agent no longer leans on its teacher
+WEANING = 4000  # own steps after which a taught agent no longer leans on its teacher
 FAMILIAR_SAMPLE = 100
 WILDEST_REWARD = 1e4  # times the width of the middle 98% of the rewards
 
@@ -68,10 +68,10 @@ def _regrow(
         scaling = Scaling.fit(steps, bounds.stimulus_low, bounds.stimulus_high)
     states, is_own = fill_missing(scaling(steps.states[steps.sources])), is_rewarded & ~is_taught
     # A taught agent leaves its teacher's way only as its own experience grows.
-    leaning, weights = max(1 - is_own.sum() / WEANING, 0.0) * is_taught.any(), is_taught * 1.0
+    leaning, weights = max(1 - (is_own.sum() / WEANING) ** 2, 0.0) * is_taught.any(), is_taught * 1.0
     grow = partial(imitate, states, steps.responses, weights, bounds, options, leaning > 0)
 
-    if options.critic and is_own.any():
+    if options.critic and is_rewarded.any():
         rewarded = replace(steps.only(is_rewarded), rewards=_rewards(rows[is_rewarded], options))
         unseen = is_rewarded[-max(total - last.steps, 1) :] if last and last.critic else is_rewarded
         policy = Regrowth(
@@ -86,7 +86,7 @@ def _regrow(
         ).run(total, answers)
     else:
         if is_own.any():
-            weights[is_own] = (1 - leaning) ** 2 * reinforcement(_rewards(rows[is_own], options))
+            weights[is_own] = (1 - leaning) * reinforcement(_rewards(rows[is_own], options))
         exploration = Exploration.plain(horizon).suited(options, leaning)
         policy = Policy(scaling, grow(), exploration, np.empty(0), answers, total)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from functools import cache
 
 import numpy as np
@@ -12,7 +13,7 @@ from ltree_ros.critic.imagination import imagine, tally
 from ltree_ros.tree.controllers import Controllers
 
 PAIRS, SMALLEST, LARGEST = 15, 0.1, 1.8  # of opposite offsets, and their sizes
-HOLD = 0.5  # share of the depth over which an offset fades
+HOLD = 2.5  # steps over which an offset fades, at a time scale of 2
 # In spreads of one state's scores: the cost of an offset of 1, and the softness of the choice.
 OFFSET_COST, SOFTNESS = 1.0, 0.2
 DOUBT = 5.0  # scores that differ by less than so many of the model's misses count for little
@@ -27,7 +28,8 @@ def score(critic: Critic, tree: Controllers, states: Array, offsets: Array) -> A
     `offsets` is (response, state, candidate); one state's serve for all.
     """
     depth, shape = round(critic.depth), (len(offsets), states.shape[1], offsets.shape[2])
-    fading = np.exp(-np.arange(depth, dtype=Single) / Single(HOLD * depth))[:, None, None]
+    hold = HOLD * math.sqrt(critic.time_scale - 1) + 0.1
+    fading = np.exp(-np.arange(depth, dtype=Single) / Single(hold))[:, None, None]
     flat = np.broadcast_to(offsets, shape).reshape(len(offsets), -1)
     moments = imagine(critic, tree, states.repeat(shape[2], axis=1), fading * flat)
     returns = tally(critic, moments, critic.values(moments[-1].arrivals))[1][0]

@@ -20,11 +20,12 @@ ONWARD, FINAL, END, RARITY = range(4)
 NARROW, WIDE, WIDE_FROM = 64, 128, 20  # the networks' widths, and the decisions that need more
 UPDATES, BATCH, RATE = 1.5, 128, 5e-3  # updates of each network, for a step's worth of effort
 # Weight decay is a prior, so it counts for less as steps are gathered.
-LEAST_DECAY, DYNAMICS_DECAY, OUTCOME_DECAY = 0.05, 500.0, 200.0
+LEAST_DECAY, DYNAMICS_DECAY = 0.04, 500.0
+OUTCOME_DECAY, DECAY_PER_ERROR = 10.0, 200.0  # a reward that is foreseen well is fitted finely
 FIRST_ODDS = -3.0  # of an end
 FINAL_EMPHASIS, RARITY_EMPHASIS = 3.0, 0.3
 LEAST_STRIDE, WILDEST_CHANGE = 1e-4, 6.0
-BLUR = 3.0
+BLUR = 4.0
 FIRST_ERROR, HABITUATION = 0.25, 0.3
 MARGIN = 0.5  # spreads by which an imagined state may lie beyond all that were seen
 
@@ -33,7 +34,7 @@ MARGIN = 0.5  # spreads by which an imagined state may lie beyond all that were 
 class Model:
     dynamics: Predictor  # from a decision to its state's change, in strides
     outcome: Predictor  # from the arrival, the response and that change to the outcomes
-    strides: Array  # the spread of each component's change in one step
+    strides: Array  # the root mean square of each component's change in one step
     box: Array  # the least and the most of each component
     limits: Array  # and of each outcome
     unit: float  # of the rewards
@@ -64,7 +65,7 @@ def width_for(decision_size: int) -> int:
 
 def strides_of(steps: Transitions) -> Array:
     changes = steps.states[steps.arrivals] - steps.states[steps.sources]
-    return np.asarray(changes.std(axis=0) + LEAST_STRIDE, Single)
+    return np.asarray(np.sqrt((changes**2).mean(axis=0)) + LEAST_STRIDE, Single)
 
 
 def fit_model(
@@ -98,7 +99,8 @@ def fit_model(
 
     residuals = np.ascontiguousarray(changes - dynamics(as_columns(decisions)).T)
     # Changes that cannot be foreseen are blurred, so that the response gets the credit for them.
-    given[:, -size:] += BLUR * rng.permuted(residuals, axis=0)
+    # But where a state does not persist, its change is needed to tell what it was.
+    given[:, -size:] += BLUR * (1 - strides).clip(0) * rng.permuted(residuals, axis=0)
 
     bonus = curiosity(rewards, steps.responses, ended)
     rarities = rarity(arrivals, rng) if bonus else np.zeros(len(rewards))
@@ -109,7 +111,7 @@ def fit_model(
     outcomes = Examples(
         given, targets, (weights / np.sqrt(odds / odds.mean())[:, None]).astype(Single)
     )
-    train(start.networks[1], outcomes, odds, OUTCOME_DECAY, END)
+    train(start.networks[1], outcomes, odds, OUTCOME_DECAY + DECAY_PER_ERROR * start.usual_errors[1], END)
     kinds = {kind: rows for kind, rows in ((ONWARD, ~ended), (FINAL, ended)) if rows.any()}
     laws = Polynomial.stacked(
         {

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from ltree_ros import Agent, AgentOptions, InputError, LearningTree, TreeOptions
 from ltree_ros.agent import Chooser
 from ltree_ros.agent.memory import Memory, Step, step_dtype
+from ltree_ros.arrays import as_columns
 from ltree_ros.training.evaluation import score
 from ltree_ros.training.learning import Recipe
 from ltree_ros.training.robot_env import RobotEnv
@@ -40,7 +41,8 @@ def test_long_practice_does_not_inflate_the_values_and_undo_the_learning():
     training = Recipe("Pendulum-v1", changes={"seed": 1, "learner.memory": 2500}).start()
     training.run(15_000)
     agent, policy = training.agent, training.agent.policy
-    assert policy.critic.values(policy.scaling(agent.memory.rows["stimulus"].copy())).max() < 0
+    states = policy.scaling(agent.memory.rows["stimulus"].copy())
+    assert policy.critic.values(as_columns(states)).max() < 0
     assert score(agent)["return"] > -250
 
 

@@ -133,6 +133,8 @@ class MobileBase(Actuator):
         return self._order(numbers, motion, now)
 
     def stop(self, now: float) -> Array:
+        if self.guard:
+            self.guard.obstacles.stopped_at = now
         halt = self.halt()
         return self._order(self.to_numbers(halt, np.zeros(len(self.low))), halt, now)
 

@@ -70,6 +70,7 @@ class Obstacles:
 
     def reset(self) -> None:
         self.points = self.movers = NO_POINTS
+        self.stopped_at = -math.inf  # when the supervisor last held the robot
         self._views: dict[tuple[str, str], View] = {}
         self._in_sight: list[tuple[View, Pose]] = []  # with the pose of each, seen from here
         self._contacts: deque[tuple[float, Pose, Array]] = deque(maxlen=8)
@@ -163,7 +164,8 @@ class Obstacles:
                     view = View(sensor.name, scan, self._motion.pose_at(scan.time), self._shape)
                     self._views[key] = view
                 elif scan is not view.scan:
-                    if scan.time - view.scan.time > max(LONGEST_SPAN, sensor.input.timeout):
+                    is_gap = scan.time - view.scan.time > max(LONGEST_SPAN, sensor.input.timeout)
+                    if is_gap and self.stopped_at > view.scan.time:
                         view.resumed_at = scan.time
                     view.update(scan, self._motion.pose_at(scan.time))
                 yield view

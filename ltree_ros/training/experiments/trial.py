@@ -73,7 +73,7 @@ class Trial:
     def frozen_run(self) -> Run:
         """The tree's `predict`, without the critic's help."""
         policy = self.agent.policy
-        self.agent.policy = policy and replace(policy, polish=0.0)
+        self.agent.policy = policy and replace(policy, polish=False)
         run = self.run(lambda stimulus: self.agent.act(stimulus, explore=False))
         self.agent.policy = policy
         return run

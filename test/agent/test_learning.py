@@ -1,0 +1,59 @@
+"""What the whole learner must be able to do, on small tasks that each show one thing."""
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium.envs.classic_control import CartPoleEnv
+
+from ltree_ros import Agent, AgentOptions
+from ltree_ros.training.evaluation import Frozen, score_episodes
+from ltree_ros.training.learning import Training
+
+
+class Balance(gym.Wrapper):
+    """The cart and pole, with a force of any size, and nothing to pay but for a fall."""
+
+    def __init__(self):
+        super().__init__(gym.wrappers.TimeLimit(CartPoleEnv(), 1000))
+        self.action_space = gym.spaces.Box(-10, 10, (1,))
+
+    def step(self, action):
+        self.unwrapped.force_mag = float(action[0])
+        seen, _, fell, truncated, info = self.env.step(1)
+        return seen, -float(fell), fell, truncated, info
+
+
+def test_a_reward_that_is_silent_until_the_fall_still_teaches_balance():
+    falls = []
+    for seed in range(5):
+        agent = Agent.for_env(Balance(), seed)
+        Training(Balance(), agent, seed).run(2000)
+        falls.append(-score_episodes(Balance(), Frozen(agent), 0, 2)["return"])
+    assert np.mean(falls) <= 0.2
+
+
+def test_the_tree_alone_swings_a_pendulum_up_among_readings_that_mean_nothing():
+    env = gym.make("robot_tasks:DriftingPendulum-v0")
+    agent = Agent.for_env(env, options=AgentOptions(polish=False))
+    Training(env, agent, 0).run(1500)
+    assert score_episodes(env, Frozen(agent), 0, 10)["return"] > -250
+
+
+def test_exploration_fades_and_comes_back_when_the_motor_is_reversed():
+    agent, rng, place, noises = Agent([-2], [2], [-1], [1]), np.random.default_rng(0), 0.0, []
+    for gain, steps in (0.5, 300), (0.5, 2200), (-0.5, 500):
+        for _ in range(steps):
+            place = np.clip(place + gain * agent.act([place])[0] + rng.normal(0, 0.05), -2, 2)
+            agent.observe(-abs(place), [place])
+        noises.append(agent.policy.exploration.noise)
+    early, settled, surprised = noises
+    assert settled < early / 4 and surprised > 4 * settled
+
+
+def test_the_time_scale_follows_the_control_rate():
+    horizons = []
+    for task, steps in ("Pole25-v0", 100), ("Pole100-v0", 400):
+        env = gym.make(f"robot_tasks:{task}")
+        Training(env, agent := Agent.for_env(env), 0).run(steps)
+        horizons.append(agent.policy.critic.time_scale / steps)
+    assert horizons[0] == pytest.approx(horizons[1], rel=0.4)
