@@ -11,7 +11,7 @@ from ltree_ros.tree import LearningTree
 from ltree_ros.tree.controllers import Controllers
 from ltree_ros.tree.learning_tree import RESPONSE_EMPHASIS
 
-SMOOTHING = 0.3
+SMOOTHING = 0.2
 FULLNESS = 0.7  # of a leaf, in the mean, as a share of the size at which it would be split
 
 
@@ -29,9 +29,9 @@ def distil(
         np.sqrt(np.mean(stretch**2)) / stretch, [1 / RESPONSE_EMPHASIS] * len(responses.T)
     ]
     size = len(states) / leaves / FULLNESS
-    chosen = options.completed(leaf_size=size, smoothing=SMOOTHING * min(len(relevance) / ROOMY_WIDTH, 1)).model_copy(
-        update={"exploration": 0}
-    )
+    chosen = options.completed(
+        leaf_size=size, smoothing=SMOOTHING * min(len(relevance) / ROOMY_WIDTH, 1)
+    ).model_copy(update={"exploration": 0})
     controllers = Controllers(LearningTree.grow(states, responses.clip(-1, 1), None, chosen, units))
     controllers.imitate(as_columns(states), as_columns(responses), weights.astype(Single))
     return controllers

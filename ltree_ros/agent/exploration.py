@@ -14,7 +14,7 @@ from ltree_ros.critic import Critic
 
 FIRST_NOISE, FIRST_PERSISTENCE = 0.8, 0.7  # before anything has been learned
 PLAIN_NOISE, PLAIN_MEMORY = 0.2, 1 / 9  # without a critic; the second in horizons
-WIDEST, NARROWEST = 1.1, 0.03
+WIDEST, NARROWEST = 1.2, 0.03
 HALF_LIFE = 560.0  # time scales of experience, for a response of one number
 MEMORY = 0.5  # time scales over which the noise forgets itself
 TILT = 1.5  # the logarithm of the worst leaf's spread over the best one's

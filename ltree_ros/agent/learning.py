@@ -25,13 +25,13 @@ from ltree_ros.tree.learning_tree import fill_missing
 
 # Effort is counted in steps. The first ones get more, for they are all that there is.
 EARLY_EFFORT, EARLY_STEPS, MOST_EFFORT = 3.0, 500, 4000
-SETTLING = 2000  # steps, beyond which the leaves move by ever smaller steps
+SETTLING = 20_000  # steps, beyond which the leaves move by ever smaller steps
 # Beside all steps alike, runs start from the new, the valuable, the ill-rewarded, and those early
 # in an episode. These are their shares.
-NEW, VALUABLE, POOR, EARLY = 0.1, 0.3, 0.3, 0.1
-PEAKING, EARLY_TIME = 10.0, 2.5  # of the odds in a rank; in time scales
+NEW, VALUABLE, POOR, EARLY = 0.1, 0.3, 0.3, 0.15
+PEAKING, POOR_PEAKING, EARLY_TIME = 10.0, 25.0, 2.5  # of the odds in a rank; in time scales
 DECISIONS, MOST_DECISIONS, JITTER = 4, 3000, 0.1  # to grow from: for each step, and in all
-LEAVES_PER_ROOT, MOST_LEAVES = 0.3, 40  # leaves grow with the root of the steps
+LEAVES_PER_ROOT, MOST_LEAVES = 0.3, 48  # leaves grow with the root of the steps
 MOST_PROBED, PROBED_WEIGHT = 200, 3.0  # decisions that the look-ahead betters
 LEAST_MOVE = 0.05  # that brings a saturated response back to its bound first
 LEAST_RIVALS, RIVAL_TREE = 8, TreeOptions(leaf_size=30, smoothing=0.02)
@@ -137,7 +137,8 @@ class Regrowth:
             responses[:] = [last.respond(state[None])[0] for state in old]
         if self.teacher:
             responses += self.teacher.weight * (self.teacher.tree.predict(states) - responses)
-        leaves = np.clip(LEAVES_PER_ROOT * len(self._steps.sources) ** 0.5, 1, MOST_LEAVES)
+        leaves = LEAVES_PER_ROOT * (len(self._steps.sources) * max(len(responses.T) / 2, 1)) ** 0.5
+        leaves = np.clip(leaves, 1, MOST_LEAVES)
         return distil(states, responses, weights, leaves, relevance, self.options.tree), rival
 
 
@@ -161,7 +162,7 @@ def _odds(steps: Transitions, emphasis: Array, merits: Array, time_scale: float)
     """Of each step, that the tree is grown from it, or that a run is imagined from it."""
     numbers = np.arange(len(merits))
     ages = numbers - np.maximum.accumulate(numbers * steps.is_first)
-    logs = PEAKING * merits, -PEAKING * ranks(steps.rewards), -ages / (EARLY_TIME * time_scale)
+    logs = PEAKING * merits, -POOR_PEAKING * ranks(steps.rewards), -ages / (EARLY_TIME * time_scale)
     weights = np.exp(logs)
     odds = emphasis + [VALUABLE, POOR, EARLY] / weights.sum(axis=1) @ weights
     return np.asarray(odds / odds.sum())

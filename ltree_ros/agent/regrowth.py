@@ -68,7 +68,10 @@ def _regrow(
         scaling = Scaling.fit(steps, bounds.stimulus_low, bounds.stimulus_high)
     states, is_own = fill_missing(scaling(steps.states[steps.sources])), is_rewarded & ~is_taught
     # A taught agent leaves its teacher's way only as its own experience grows.
-    leaning, weights = max(1 - (is_own.sum() / WEANING) ** 2, 0.0) * is_taught.any(), is_taught * 1.0
+    leaning, weights = (
+        max(1 - (is_own.sum() / WEANING) ** 2, 0.0) * is_taught.any(),
+        is_taught * 1.0,
+    )
     grow = partial(imitate, states, steps.responses, weights, bounds, options, leaning > 0)
 
     if options.critic and is_rewarded.any():

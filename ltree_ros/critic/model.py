@@ -18,10 +18,11 @@ from ltree_ros.critic.transitions import Transitions
 # The outcomes: the reward if the episode goes on, and if it ends; whether it does; the rarity.
 ONWARD, FINAL, END, RARITY = range(4)
 NARROW, WIDE, WIDE_FROM = 64, 128, 20  # the networks' widths, and the decisions that need more
-UPDATES, BATCH, RATE = 1.5, 128, 5e-3  # updates of each network, for a step's worth of effort
+UPDATES, BATCH = 1.5, 128  # of each network, for a step's worth of effort
+DYNAMICS_RATE, OUTCOME_RATE = 5e-3, 0.013  # the second is for one input, and falls with more
 # Weight decay is a prior, so it counts for less as steps are gathered.
 LEAST_DECAY, DYNAMICS_DECAY = 0.04, 500.0
-OUTCOME_DECAY, DECAY_PER_ERROR = 10.0, 200.0  # a reward that is foreseen well is fitted finely
+OUTCOME_DECAY, DECAY_PER_ERROR = 2.0, 25.0  # for each input; less where the reward is foreseen
 FIRST_ODDS = -3.0  # of an end
 FINAL_EMPHASIS, RARITY_EMPHASIS = 3.0, 0.3
 LEAST_STRIDE, WILDEST_CHANGE = 1e-4, 6.0
@@ -86,14 +87,14 @@ def fit_model(
     arrivals, changes = given[:, :size], given[:, -size:].copy()
     responses = range(size, decisions.shape[1])
     start = _carried(earlier, strides, unit) if earlier else _fresh(size, len(responses), rng)
-    rates = schedule(int(UPDATES * effort) + 1, RATE)
+    rates = schedule(int(UPDATES * effort) + 1, 1.0)
 
-    def train(network: Network, examples: Examples, odds: Array, decay: float, end: int) -> None:
-        batches = rng.choice(len(odds), (len(rates), BATCH), p=odds / odds.sum())
-        network.fit(examples, batches, rates, LEAST_DECAY + decay / len(odds), end)
+    def draw(odds: Array) -> Array:
+        return rng.choice(len(odds), (len(rates), BATCH), p=odds / odds.sum())
 
     motions = Examples(decisions, changes, np.ones_like(changes))
-    train(start.networks[0], motions, emphasis, DYNAMICS_DECAY, -1)
+    decay = LEAST_DECAY + DYNAMICS_DECAY / len(rewards)
+    start.networks[0].fit(motions, draw(emphasis), DYNAMICS_RATE * rates, decay)
     laws = Polynomial.fit(decisions, changes.clip(-WILDEST_CHANGE, WILDEST_CHANGE), responses)
     dynamics = Predictor(start.networks[0], laws, start.evidence[0])
 
@@ -111,7 +112,9 @@ def fit_model(
     outcomes = Examples(
         given, targets, (weights / np.sqrt(odds / odds.mean())[:, None]).astype(Single)
     )
-    train(start.networks[1], outcomes, odds, OUTCOME_DECAY + DECAY_PER_ERROR * start.usual_errors[1], END)
+    prior = given.shape[1] * (OUTCOME_DECAY + DECAY_PER_ERROR * start.usual_errors[1])
+    decay, rate = LEAST_DECAY + prior / len(rewards), OUTCOME_RATE / given.shape[1] ** 0.25
+    start.networks[1].fit(outcomes, draw(odds), rate * rates, decay, END)
     kinds = {kind: rows for kind, rows in ((ONWARD, ~ended), (FINAL, ended)) if rows.any()}
     laws = Polynomial.stacked(
         {

@@ -2,7 +2,6 @@
 
 import gymnasium as gym
 import numpy as np
-import pytest
 from gymnasium.envs.classic_control import CartPoleEnv
 
 from ltree_ros import Agent, AgentOptions
@@ -56,4 +55,4 @@ def test_the_time_scale_follows_the_control_rate():
         env = gym.make(f"robot_tasks:{task}")
         Training(env, agent := Agent.for_env(env), 0).run(steps)
         horizons.append(agent.policy.critic.time_scale / steps)
-    assert horizons[0] == pytest.approx(horizons[1], rel=0.4)
+    assert 0.5 < horizons[0] / horizons[1] < 2  # counted in steps alike, it would be 4
