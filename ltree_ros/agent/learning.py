@@ -25,7 +25,7 @@ from ltree_ros.tree.learning_tree import fill_missing
 
 # Effort is counted in steps. The first ones get more, for they are all that there is.
 EARLY_EFFORT, EARLY_STEPS, MOST_EFFORT = 3.0, 500, 4000
-SETTLING = 20_000  # steps, beyond which the leaves move by ever smaller steps
+SETTLING = 5000  # steps, beyond which the leaves move by ever smaller steps
 # Beside all steps alike, runs start from the new, the valuable, the ill-rewarded, and those early
 # in an episode. These are their shares.
 NEW, VALUABLE, POOR, EARLY = 0.1, 0.3, 0.3, 0.15

@@ -56,14 +56,16 @@ def improve(
     spreads = np.hypot(SPREAD_SHARE * tree.spreads, least).astype(Single)
     ascent, target = Ascent(tree), Network(critic.value.shape, critic.value.numbers.copy())
     batches, usual, relevance = (
-        rng.choice(len(starts.odds), (count, RUNS), p=starts.odds),
+        rng.choice(len(starts.odds), (count, RUNS // 2), p=starts.odds),
         0.0,
         np.zeros(starts.states.shape[1]),
     )
     for update, (rows, rate) in enumerate(zip(batches, schedule(count, 1.0), strict=True)):
         # Runs of every length up to twice the depth blend the estimates, as λ-returns do.
         length = rng.integers(1, int(2 * critic.depth) + 1)
-        noise = rng.standard_normal((length, tree.gains.shape[1], RUNS), Single)
+        noise = rng.standard_normal((length, tree.gains.shape[1], len(rows)), Single)
+        # Each run has a twin with the opposite noise, which cancels most of its share of chance.
+        rows, noise = np.tile(rows, 2), np.concatenate([noise, -noise], axis=2)
         states = as_columns(starts.states[rows])
         moments = imagine(critic, tree, states, noise, spreads, starts.residuals, rows)
         outputs, tape = target.forward(moments[-1].arrivals)
