@@ -16,6 +16,7 @@ REST: Twist = (0.0, 0.0, 0.0)
 STEADY_TIME = 0.25  # s for which the odometry's velocity says more than the commands do
 LONGEST_GAP = 1.0  # s between scans that are matched
 KEYFRAME = (0.2, 0.5)  # m and rad within which all are matched to one, so that errors do not add up
+QUEUE_TIME = 0.25  # s of latency within which the last command stands for all
 
 
 class MotionTracker:
@@ -63,6 +64,12 @@ class MotionTracker:
         if self._odometer and self.measured and time - fixes.time < STEADY_TIME:
             return fixes.pose.then(Pose.after(*self.measured, time - fixes.time))
         return fixes.pose.then(self._commanded.at(time).seen_from(self._commanded.at(fixes.time)))
+
+    def under_way(self, now: float) -> Pose | None:
+        """Where the commands that have yet to take effect lead, if there can be several."""
+        if self._latency <= QUEUE_TIME:
+            return None
+        return self._commanded.at(now).seen_from(self._commanded.at(now - self._latency + QUEUE_TIME))
 
     @property
     def velocity(self) -> Twist:

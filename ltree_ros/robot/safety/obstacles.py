@@ -95,6 +95,10 @@ class Obstacles:
             if now - time < CONTACT_TIME:
                 points.append(beams.carry(arc, pose.seen_from(here).numbers))
         self.points = points[0] if len(points) == 1 else np.hstack([NO_POINTS, *points])
+        if (ahead := self._motion.under_way(now)) is not None:
+            # The latency is only a bound, so things count both from here and from there.
+            later = beams.carry(self.points, Pose().seen_from(ahead).numbers)
+            self.points = np.hstack([self.points, later])
         self.movers = np.hstack(movers) if movers else NO_POINTS
 
     def look_for_movers(self) -> None:

@@ -64,7 +64,7 @@ def test_a_weak_or_sluggish_base_raises_no_alarm(slow):
     body = training.env.body
     body.chassis = replace(body.chassis, **slow)
     training.run(1500)
-    assert not training.agent.memory.rows["ending"].any()
+    assert not training.collisions and not training.agent.memory.rows["ending"].any()
 
 
 def test_an_arm_whose_motors_are_off_is_named_and_teaches_nothing():
