@@ -101,10 +101,10 @@ class Regrowth:
         """A new model, with the last value; and what that model misses of each step."""
         steps, last, earlier = self._steps, self.last.critic if self.last else None, None
         discount, time_scale = measure_time(steps, self.horizon)
-        if last:
+        if last and self.last and self.last.relevance is not None:
             newest = np.arange(len(steps.sources))[-self.unseen :]
             unseen = replace(steps, states=self._old).only(newest)
-            earlier = Earlier(last.model, unseen, self._rescaling)
+            earlier = Earlier(last.model, unseen, self._rescaling, self.last.relevance)
         model, residuals = fit_model(steps, emphasis, earlier, discount, effort, self.rng)
         if last:
             ratio = min(last.model.unit / model.unit, 1e3)

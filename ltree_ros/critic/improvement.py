@@ -23,7 +23,7 @@ LEAST_DECAY = 0.05
 
 # The more the model misses, the more of the gradient is chance, and the smoother all is made.
 # These are at the full error, which is about a lidar's.
-FULL_ERROR = 0.25
+FULL_ERROR = 0.22
 SPREAD, JERK, TREE_DECAY, VALUE_DECAY, VALUE_JITTER = 0.2, 1.0, 0.25, 0.75, 2.2
 
 
@@ -50,9 +50,9 @@ def improve(
     count, error = int(IMAGINED_STEPS * effort / critic.depth) + 1, critic.model.usual_errors[0]
     doubt = min(error / FULL_ERROR, 1.0)
     # Where states do not persist, as in a bandit, responses should not either.
-    roughness = doubt**2 * (1 - 1 / critic.time_scale)
-    costs = np.array([SATURATION, LEAST_JERK + JERK * roughness])
-    least = LEAST_SPREAD + SPREAD * math.sqrt(doubt * (1 - 1 / critic.time_scale))
+    persistence = 1 - 1 / critic.time_scale
+    roughness, least = persistence * doubt**2, LEAST_SPREAD + SPREAD * (persistence * doubt) ** 0.5
+    costs = np.array([SATURATION, persistence * LEAST_JERK + JERK * roughness])
     spreads = np.hypot(SPREAD_SHARE * tree.spreads, least).astype(Single)
     ascent, target = Ascent(tree), Network(critic.value.shape, critic.value.numbers.copy())
     batches, usual, relevance = (

@@ -19,6 +19,7 @@ OFFSET_COST, SOFTNESS = 1.0, 0.2
 DOUBT = 5.0  # scores that differ by less than so many of the model's misses count for little
 DISTINCT = 0.7  # distance from the tree's response at which another solution may lie
 VALLEY, EQUAL = 1.0, 0.25  # its least depth in units of reward, and the share that peaks may differ
+SURE = 2.0  # of the model's misses, beyond that depth, by which a distinct one is surely better
 LINE = np.array([0, 0.5, 0.8, 0.9, 1, 1.1, 1.2], Single)  # from the tree's response to the other
 
 
@@ -45,15 +46,21 @@ def probe(critic: Critic, tree: Controllers, states: Array) -> tuple[Array, Arra
 def best_offsets(critic: Critic, scores: Array, offsets: Array) -> Array:
     """A soft choice for each state, which leaves the tree's response unless another is better."""
     spreads = np.hypot(scores.std(axis=1, keepdims=True), DOUBT * critic.doubt + 1e-6)
-    return _soft_best(scores / spreads - OFFSET_COST * (offsets**2).mean(axis=0), offsets)
+    squares = (offsets**2).mean(axis=0)  # their cost levels off, so a wrong side can be left
+    worth = scores / spreads - OFFSET_COST * squares / (1 + squares / 2)
+    # Two good ways, such as left and right, must not be averaged into a bad one.
+    best = offsets[:, 0, worth.argmax(axis=1), None]
+    is_opposed = ((offsets * best).mean(axis=0) < 0) & (abs(offsets - best).mean(axis=0) > DISTINCT)
+    return _soft_best(np.where(is_opposed, -np.inf, worth), offsets)
 
 
 def other_solutions(
     critic: Critic, tree: Controllers, states: Array, scores: Array, offsets: Array
 ) -> tuple[Array, Array, Array]:
-    """Peaks that a valley parts from the tree's response, given what `probe` found.
+    """Peaks that no gradient leads to from the tree's response, given what `probe` found.
 
-    Returns the offset to each state's best one, whether it is as good, and whether it is better.
+    Returns the offset to each state's best one, whether it is as good and lies across a valley,
+    and whether it is better.
     """
     responses = tree(states).responses.clip(-1, 1)[:, :, None]
     offsets = (responses + offsets).clip(-1, 1) - responses
@@ -64,12 +71,9 @@ def other_solutions(
     own, peak = heights[:, 0], heights[:, 2:].max(axis=1)
     valley = np.minimum(own, peak) - heights[:, 1]
     is_parted = is_distinct.any(axis=1) & (valley > VALLEY)
-    peaks = _soft_best(heights[:, 2:] / VALLEY, line[:, :, 2:])
-    return (
-        peaks,
-        is_parted & (abs(peak - own) < EQUAL * valley),
-        is_parted & (peak - own > EQUAL * valley),
-    )
+    is_better = is_distinct.any(axis=1) & (peak - own > VALLEY + SURE * critic.doubt)
+    is_equal = is_parted & (abs(peak - own) < EQUAL * valley) & ~is_better
+    return _soft_best(heights[:, 2:] / VALLEY, line[:, :, 2:]), is_equal, is_better
 
 
 def _soft_best(scores: Array, offsets: Array) -> Array:

@@ -51,6 +51,7 @@ class Earlier(NamedTuple):
     model: Model
     unseen: Transitions
     rescaling: Rescaling
+    relevance: Array  # of its components, 1 in the mean: an idle reading's errors do not count
 
 
 class _Start(NamedTuple):
@@ -178,7 +179,7 @@ def _fresh(states: int, responses: int, rng: np.random.Generator) -> _Start:
 
 def _carried(earlier: Earlier, strides: Array, unit: float) -> _Start:
     """The last networks in the new units, and how well the last model foresaw the new steps."""
-    last, unseen, rescaling = earlier
+    last, unseen, rescaling, relevance = earlier
     size, ended = len(last.strides), unseen.terminated
     decisions, given = (as_columns(each).clip(-1e3, 1e3) for each in _inputs(unseen, last.strides))
     changes = given[-size:]
@@ -194,7 +195,8 @@ def _carried(earlier: Earlier, strides: Array, unit: float) -> _Start:
     decided[size:, new:-1] = np.eye(len(decisions) - size)
     inputs = np.insert(np.pad(decided, ((0, size), (0, 0))), [-1] * new, 0, axis=1)
     inputs[-size:, -1 - new : -1] = to_old[:, :-1] * strides / last.strides[:, None]
-    errors = np.array([np.mean(miss.clip(-2, 2) ** 2, dtype=float) for miss in misses])
+    squares = [np.mean(miss.clip(-2, 2) ** 2, axis=-1, dtype=float) for miss in misses]
+    errors = np.array([np.mean(relevance * squares[0]), squares[1]])
     ratio = min(last.unit / unit, 1e3)
     return _Start(
         (

@@ -69,7 +69,9 @@ class MotionTracker:
         """Where the commands that have yet to take effect lead, if there can be several."""
         if self._latency <= QUEUE_TIME:
             return None
-        return self._commanded.at(now).seen_from(self._commanded.at(now - self._latency + QUEUE_TIME))
+        return self._commanded.at(now).seen_from(
+            self._commanded.at(now - self._latency + QUEUE_TIME)
+        )
 
     @property
     def velocity(self) -> Twist:
