@@ -61,7 +61,7 @@ def hundred_hertz():
 
 
 def settled_cpu():
-    """Over 100 s, which hold one regrowth of a full memory and three saves."""
+    """Over 100 s, which hold four regrowths of a full memory and three saves."""
     stage = Stage("settled")
     with stage.running(CONTROLLER, model=full_model("settled")) as process:
         stage.until_moving(0.1)

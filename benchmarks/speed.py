@@ -43,7 +43,8 @@ def tuned_sac(env):
 
 
 def act():
-    training = Recipe(TASK).start()
+    """The tree alone."""
+    training = Recipe(TASK, changes={"learner.polish": False}).start()
     training.run(10_000)
     agent, sac = training.agent, tuned_sac(training.env)
     stimuli = agent.memory.rows["stimulus"][-1000:].astype(np.float32)

@@ -3,8 +3,8 @@
 A kernel calls only kernels of its own file, because numba's cache misses edits in other files.
 """
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
 from typing import Any, TypeVar, cast
@@ -35,9 +35,11 @@ def kernel(function: Function) -> Function:
         return cast(Function, numba.njit(**_OPTIONS)(function))
 
 
-def one_thread() -> AbstractContextManager[object]:
+@contextmanager
+def one_thread() -> Iterator[None]:
     """Hold BLAS to one thread. On matrices this small, more would only spin."""
-    return cast(AbstractContextManager[object], _thread_pools().limit(limits=1, user_api="blas"))
+    with _thread_pools().limit(limits=1, user_api="blas"):
+        yield
 
 
 @cache

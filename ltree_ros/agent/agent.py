@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import os
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -105,6 +106,8 @@ class Agent:
                 raise InputError(f"{name}: the model was learned with {learned}")
         self.history = HistoryFeatures(options, self.bounds, self._groups)
         self._options = options
+        if self.policy and self.policy.critic and self.policy.polish != options.polish:
+            self.policy = replace(self.policy, polish=options.polish)
         if options.memory != self.memory.capacity:
             self.memory = Memory(self.memory.rows, options.memory)
 

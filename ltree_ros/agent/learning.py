@@ -123,16 +123,12 @@ class Regrowth:
         responses = np.zeros((len(sources), self._steps.responses.shape[1]))
         weights, relevance = np.ones(len(sources)), np.ones(states.shape[1])
         if last and last.critic and last.relevance is not None:
-            relevance, probed = (
-                rescaling.of_components(last.relevance),
-                slice(min(self.unseen, MOST_PROBED)),
-            )
+            relevance = rescaling.of_components(last.relevance)
             responses[:] = last.controllers(as_columns(old)).responses.T.clip(-2, 2)
+            probed = slice(min(self.unseen, MOST_PROBED))
             judge = last.critic, last.controllers, as_columns(old[probed])
-            rival, weights[probed] = (
-                _better(*judge, states[probed], responses[probed]),
-                PROBED_WEIGHT,
-            )
+            rival = _better(*judge, states[probed], responses[probed])
+            weights[probed] = PROBED_WEIGHT
         elif last:
             responses[:] = [last.respond(state[None])[0] for state in old]
         if self.teacher:

@@ -30,6 +30,7 @@ FAMILIAR_SAMPLE = 100
 WILDEST_REWARD = 1e4  # times the width of the middle 98% of the rewards
 
 
+@one_thread()
 def regrow(
     rows: Array,
     total: int,
@@ -40,19 +41,6 @@ def regrow(
     rng: np.random.Generator,
 ) -> Policy | None:
     """The policy that `rows`, the last of `total` steps, teach; or `last` if they teach nothing."""
-    with one_thread():
-        return _regrow(rows, total, bounds, history, options, last, rng)
-
-
-def _regrow(
-    rows: Array,
-    total: int,
-    bounds: Bounds,
-    history: HistoryFeatures,
-    options: AgentOptions,
-    last: Policy | None,
-    rng: np.random.Generator,
-) -> Policy | None:
     horizon = options.horizon / float(np.median(rows["duration"]))
     steps, answers = _recollect(rows, bounds, history, last)
     if options.keep:

@@ -26,8 +26,8 @@ OUTCOME_DECAY, DECAY_PER_ERROR = 2.0, 25.0  # for each input; less where the rew
 FIRST_ODDS = -3.0  # of an end
 FINAL_EMPHASIS, RARITY_EMPHASIS = 3.0, 0.3
 LEAST_STRIDE, WILDEST_CHANGE = 1e-4, 6.0
-BLUR = 4.0
-FIRST_ERROR, HABITUATION = 0.25, 0.3
+BLUR = 4.0  # times the residuals
+FIRST_ERROR, NEWEST_SHARE = 0.25, 0.3  # of the running mean of the errors
 MARGIN = 0.5  # spreads by which an imagined state may lie beyond all that were seen
 
 
@@ -207,5 +207,5 @@ def _carried(earlier: Earlier, strides: Array, unit: float) -> _Start:
         ),
         (rescaling.of_components(last.dynamics.judged(decisions, changes)), evidence),
         errors,
-        last.usual_errors + HABITUATION * (errors - last.usual_errors),
+        last.usual_errors + NEWEST_SHARE * (errors - last.usual_errors),
     )

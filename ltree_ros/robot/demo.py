@@ -87,7 +87,8 @@ def _number(name: str, text: str, kind: type[int] | type[float]) -> float:
 def describe_progress(
     seconds: float, reward: float, guard_stops: float, collisions: float, leaves: float
 ) -> str:
+    earned = "no reward yet" if math.isnan(reward) else f"reward {reward:+.2f}"
     return (
-        f"robot time {seconds // 60:.0f}:{seconds % 60 // 1:02.0f}, reward {reward:+.2f}, "
+        f"robot time {seconds // 60:.0f}:{seconds % 60 // 1:02.0f}, {earned}, "
         f"guard stops {guard_stops:.0f}, collisions {collisions:.0f}, leaves {leaves:.0f}"
     )

@@ -56,3 +56,12 @@ def test_the_time_scale_follows_the_control_rate():
         Training(env, agent := Agent.for_env(env), 0).run(steps)
         horizons.append(agent.policy.critic.time_scale / steps)
     assert 0.5 < horizons[0] / horizons[1] < 2  # counted in steps alike, it would be 4
+
+
+def test_polish_can_be_turned_off_without_learning_any_further():
+    env = gym.make("Pendulum-v1")
+    Training(env, agent := Agent.for_env(env), 0).run(100)
+    stimulus = agent.memory.rows["stimulus"][-1].copy()
+    alone, _ = agent.policy.controllers.respond(agent.policy.state_of(stimulus))
+    agent.options = AgentOptions(polish=False)
+    assert agent.act(stimulus, explore=False) == pytest.approx(2 * alone, abs=1e-6)
