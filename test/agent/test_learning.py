@@ -2,6 +2,7 @@
 
 import gymnasium as gym
 import numpy as np
+import pytest
 from gymnasium.envs.classic_control import CartPoleEnv
 
 from ltree_ros import Agent, AgentOptions
