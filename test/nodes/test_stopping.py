@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 from geometry_msgs.msg import Twist, TwistStamped
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState, GetState
 from rclpy.qos import qos_profile_sensor_data
@@ -14,8 +16,10 @@ from std_msgs.msg import Bool, Float64, String
 
 from helpers import LTREE, wall_scan
 from ltree_ros import Agent
-from ltree_ros.nodes.stop_topic import Senders
+from ltree_ros.nodes.stop_topic import Copies, Heard, Senders
 from ltree_ros.nodes.subscriptions import LATCHED
+from ltree_ros.robot.safety.stop_switch import StopSwitch
+from ltree_ros.robot.sensors.stamps import Clock
 
 FAULTY = """
 import sys
@@ -190,8 +194,33 @@ def test_senders_are_told_apart_by_their_numbers(heard, senders):
     known, publishers, found = Senders(), frozenset("a"), []
     for word in heard.split():
         publishers |= frozenset("b" * word.isupper())
-        found.append(known.identify(int(word[:-1]), word[-1] == "t", publishers))
+        found.append(known.identify(Heard(int(word[:-1]), word[-1] == "t", publishers)))
     assert found == [int(each) for each in senders.split()]
+
+
+def test_a_sender_that_has_left_is_given_no_later_message():
+    known, gone, staying = Senders(), frozenset("a"), frozenset("b")
+    first = known.identify(Heard(1, True, gone))
+    later = {known.identify(Heard(number, number % 2 == 0, staying)) for number in range(1, 6)}
+    assert len(later) == 1 and first not in later
+
+
+@settings(max_examples=200, derandomize=True, deadline=None)
+@given(st.lists(st.booleans(), min_size=1, max_size=8), st.data())
+def test_a_lost_message_that_comes_late_changes_nothing(values, data):
+    """One reliable publisher. Best effort loses some, and is ahead or behind at will."""
+    copies, switch, sent = Copies(), StopSwitch("stop"), list(enumerate(values, 1))
+    matched_at = data.draw(st.integers(0, len(sent) - 1))
+    queues = {False: sent[matched_at:], True: [each for each in sent if data.draw(st.booleans())]}
+    newest = (0, False)
+    while waiting := [kind for kind, queue in queues.items() if queue]:
+        may_overtake = data.draw(st.sampled_from(waiting))
+        number, value = queues[may_overtake].pop(0)
+        if merged := copies.merge(Heard(number, value, frozenset("a")), number, may_overtake):
+            switch.input.receive(merged, Clock())
+        newest = max(newest, (number, value))
+        assert any(switch.problems(0.0)) or not newest[1]
+    assert any(switch.problems(0.0)) == values[-1]
 
 
 def test_a_stop_of_the_wrong_type_stops_the_robot(rig):

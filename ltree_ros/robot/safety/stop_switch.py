@@ -21,6 +21,7 @@ class StopMessage(NamedTuple):
     data: bool
     sender: Hashable = 0  # None if it cannot be told
     publishers: frozenset[Hashable] = frozenset()  # all that are on the topic
+    replaces: frozenset[Hashable] = frozenset()  # provisional names of the same sender
 
 
 @dataclass
@@ -76,9 +77,11 @@ class StopSwitch:
             )
 
     def _read(self, message: Any, now: float) -> None:
-        is_stop, sender, publishers = (
+        is_stop, sender, publishers, replaces = (
             message if isinstance(message, StopMessage) else StopMessage(message.data)
         )
+        for name in replaces:
+            self._holders.pop(name, None)
         if is_stop:
             self._holders[sender], self._is_overruled = publishers, False
             if heart := self._heartbeats.get(sender):
