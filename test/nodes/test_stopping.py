@@ -5,6 +5,7 @@ import time
 from pathlib import Path
 
 import pytest
+from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import Twist, TwistStamped
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -152,12 +153,15 @@ def test_one_true_from_any_publisher_is_heard(rig, is_reliable):
         for info in rig.node.get_subscriptions_info_by_topic(f"{rig.namespace}/stop")
     }
     assert len(offered) == 2  # a reliable subscription is what brings back a lost message
+    reports = rig.listen(DiagnosticArray, "diagnostics")
     for _ in range(5):
+        rig.wait(lambda: reports and "halted" not in reports[-1].status[0].message)
         if is_reliable:  # it cannot listen at all just then
             controller.popen.send_signal(signal.SIGSTOP)
         button.publish(Bool(data=True))
         rig.idle(0.1)
         controller.popen.send_signal(signal.SIGCONT)
+        rig.wait(lambda: "halted by 'stop'" in reports[-1].status[0].message)
         rig.wait_for_rest(commands)
         assert all(map(is_still, rig.next_of(commands, 5)))
         button.publish(Bool(data=False))
