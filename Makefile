@@ -1,4 +1,6 @@
-PYTHON ?= python3
+# The newest Python that has ROS wheels, where it is installed. A sourced ROS 2 needs its own.
+PINNED := $(if $(ROS_DISTRO),,$(shell command -v python$(file < .python-version)))
+PYTHON ?= $(or $(PINNED),python3)
 VENV ?= .venv
 BIN = $(VENV)/bin
 # Beside a sourced ROS 2, as in scripts/make_venv: its NumPy, and a coverage that numba accepts.
