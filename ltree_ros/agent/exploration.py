@@ -10,12 +10,14 @@ import numpy as np
 from ltree_ros.agent.options import AgentOptions
 from ltree_ros.arrays import Array
 from ltree_ros.compiled import kernel
-from ltree_ros.critic import Critic
+from ltree_ros.critic import Critic, Transitions
 
 FIRST_NOISE, FIRST_PERSISTENCE = 0.8, 0.7  # before anything has been learned
 PLAIN_NOISE, PLAIN_MEMORY = 0.2, 1 / 9  # without a critic; the second in horizons
-WIDEST, NARROWEST = 1.2, 0.03
-HALF_LIFE = 560.0  # time scales of experience, for a response of one number
+WIDEST, NARROWEST, CURIOUS = 0.85, 0.03, 0.4  # the last adds to the first while no reward shows
+# Learning takes time scales, but also steps. These are for a response of one number.
+HALF_LIFE, HALF_LIFE_STEPS = 300.0, 900.0
+SHORTFALL = 0.45  # share of the rewards' range, below the best, at which a step counts for half
 MEMORY = 0.5  # time scales over which the noise forgets itself
 TILT = 1.5  # the logarithm of the worst leaf's spread over the best one's
 # An error of the model over this many times the usual one, and over the floor, is a change.
@@ -34,14 +36,19 @@ class Exploration:
     def plain(cls, horizon: float) -> Exploration:
         return cls(PLAIN_NOISE, math.exp(-1 / (PLAIN_MEMORY * horizon)))
 
-    def after(self, steps: int, critic: Critic, last: Critic | None, responses: int) -> Exploration:
-        """With so many more steps. Those in which no reward has shown itself do not count."""
+    def after(
+        self, steps: Transitions, unseen: int, critic: Critic, last: Critic | None
+    ) -> Exploration:
+        """Once the last `unseen` steps are learned. They count as far as they went well."""
         usual = (last or critic).model.usual_errors + ERROR_FLOOR
         kept = min(1, *(SURPRISE * usual / (critic.model.errors + 1e-9))) ** 2
-        gained = steps * (1 - critic.model.curiosity) / (critic.time_scale * math.sqrt(responses))
-        experience = kept * self.experience + gained / HALF_LIFE
+        responses = steps.responses.shape[1]
+        counted = unseen * (1 - critic.model.curiosity) * _settledness(steps, unseen)
+        half_life = (HALF_LIFE * critic.time_scale + HALF_LIFE_STEPS) * math.sqrt(responses)
+        experience = kept * self.experience + counted / half_life
+        widest = WIDEST + CURIOUS * critic.model.curiosity
         # Noise that is slower, or in more numbers, moves the state further, so it is narrower.
-        noise = NARROWEST + WIDEST / (critic.time_scale * responses) ** (1 / 3) / (
+        noise = NARROWEST + widest / (critic.time_scale * responses) ** (1 / 3) / (
             1 + experience**3
         )
         return Exploration(noise, math.exp(-1 / (MEMORY * critic.time_scale)), experience)
@@ -53,6 +60,13 @@ class Exploration:
     def spreads(self, reinforcements: Array) -> Array:
         """Each leaf's noise: wide where it does badly, and narrow where it does well."""
         return np.asarray(self.noise * np.exp(TILT * (0.5 - reinforcements)))
+
+
+def _settledness(steps: Transitions, unseen: int) -> float:
+    """Up to 1, as the new rewards come as near the best ones as a good policy's do."""
+    low, high = np.quantile(steps.rewards, [0.02, 0.98])
+    shortfall = (high - steps.rewards[-unseen:].mean()) / (high - low + 1e-300)
+    return float(1 / (1 + (max(min(shortfall, 1), 0) / SHORTFALL) ** 3))
 
 
 @kernel

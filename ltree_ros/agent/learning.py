@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ltree_ros.agent.distillation import distil
+from ltree_ros.agent.distillation import carried, grown
 from ltree_ros.agent.exploration import Exploration
 from ltree_ros.agent.imitation import ranks
 from ltree_ros.agent.options import AgentOptions
@@ -15,10 +15,12 @@ from ltree_ros.agent.scaling import Scaling
 from ltree_ros.arrays import Array, Single, as_columns
 from ltree_ros.critic import Critic, Transitions, lookahead
 from ltree_ros.critic.critic import measure_time
+from ltree_ros.critic.fitting import fit_model
 from ltree_ros.critic.improvement import Starts, improve
-from ltree_ros.critic.model import Earlier, fit_model, width_for
 from ltree_ros.critic.network import Network
 from ltree_ros.critic.rescaling import Rescaling
+from ltree_ros.critic.resting import Rest
+from ltree_ros.critic.warm_start import Earlier, width_for
 from ltree_ros.tree import LearningTree, TreeOptions
 from ltree_ros.tree.controllers import Controllers
 from ltree_ros.tree.learning_tree import fill_missing
@@ -26,13 +28,14 @@ from ltree_ros.tree.learning_tree import fill_missing
 # Effort is counted in steps. The first ones get more, for they are all that there is.
 EARLY_EFFORT, EARLY_STEPS, MOST_EFFORT = 3.0, 500, 4000
 SETTLING = 5000  # steps, beyond which the leaves move by ever smaller steps
-# Beside all steps alike, runs start from the new, the valuable, the ill-rewarded, and those early
-# in an episode. These are their shares.
-NEW, VALUABLE, POOR, EARLY = 0.1, 0.3, 0.3, 0.15
-PEAKING, POOR_PEAKING, EARLY_TIME = 10.0, 25.0, 2.5  # of the odds in a rank; in time scales
+# Beside all steps alike, runs start from the new, the valuable, and those early in an episode.
+NEW, VALUABLE, EARLY = 0.1, 0.3, 0.15  # their shares
+PEAKING, EARLY_TIME = 10.0, 2.5  # of the odds in a rank; in time scales
+POOR = 4.0  # the added odds of a step, for each spread that its reward lies below the usual ones
 DECISIONS, MOST_DECISIONS, JITTER = 4, 3000, 0.1  # to grow from: for each step, and in all
-LEAVES_PER_ROOT, MOST_LEAVES = 0.3, 48  # leaves grow with the root of the steps
+LEAVES_PER_ROOT, MOST_LEAVES = 0.2, 40  # leaves grow with the root of the steps
 MOST_PROBED, PROBED_WEIGHT = 200, 3.0  # decisions that the look-ahead betters
+AGEING = 0.35  # share of the memory that is new when the leaves are drawn anew
 LEAST_MOVE = 0.05  # that brings a saturated response back to its bound first
 LEAST_RIVALS, RIVAL_TREE = 8, TreeOptions(leaf_size=30, smoothing=0.02)
 
@@ -46,6 +49,7 @@ class Regrowth:
     scaling: Scaling
     options: AgentOptions
     horizon: float  # in steps
+    zero: Array  # the response that is nearest to zero in the user's units
     last: Policy | None
     teacher: Teacher | None
     rng: np.random.Generator
@@ -68,11 +72,12 @@ class Regrowth:
         merits = ranks(critic.values(as_columns(states)))
         odds = _odds(steps, emphasis, merits, critic.time_scale)
         rows = self.rng.choice(count, min(DECISIONS * count, MOST_DECISIONS), p=odds)
-        tree, rival = self._regrow_tree(steps.sources[rows])
+        is_kept = bool(last and last.critic and total - last.grown_at < AGEING * count)
+        tree, rival = self._regrow_tree(steps.sources[rows], is_kept)
 
         leaning = self.teacher.weight if self.teacher else 0.0
         exploration = (last.exploration if last else Exploration.plain(self.horizon)).after(
-            self.unseen, critic, last.critic if last else None, steps.responses.shape[1]
+            steps, self.unseen, critic, last.critic if last else None
         )
         exploration = exploration.suited(self.options, leaning)
         shares = tree(as_columns(states[rows])).shares + 1e-9
@@ -90,9 +95,12 @@ class Regrowth:
             np.empty(0),
             answers,
             total,
-            critic=critic.doubting(steps.states[steps.arrivals[rows]], residuals[rows]),
+            last.grown_at if last and is_kept else total,
+            critic=replace(critic, relevance=relevance).doubting(
+                steps.states[steps.arrivals[rows]], residuals[rows]
+            ),
             polish=self.options.polish,
-            relevance=relevance,
+            rest=Rest(self.zero, float(steps.rewards.mean() / critic.model.unit)),
             rival=rival,
             teacher=self.teacher,
         )
@@ -101,10 +109,10 @@ class Regrowth:
         """A new model, with the last value; and what that model misses of each step."""
         steps, last, earlier = self._steps, self.last.critic if self.last else None, None
         discount, time_scale = measure_time(steps, self.horizon)
-        if last and self.last and self.last.relevance is not None:
+        if last:
             newest = np.arange(len(steps.sources))[-self.unseen :]
             unseen = replace(steps, states=self._old).only(newest)
-            earlier = Earlier(last.model, unseen, self._rescaling, self.last.relevance)
+            earlier = Earlier(last.model, unseen, self._rescaling, last.relevance)
         model, residuals = fit_model(steps, emphasis, earlier, discount, effort, self.rng)
         if last:
             ratio = min(last.model.unit / model.unit, 1e3)
@@ -112,9 +120,9 @@ class Regrowth:
         else:
             size = steps.states.shape[1]
             value = Network.fresh(size, width_for(size + steps.responses.shape[1]), 1, self.rng)
-        return Critic(model, value, discount, time_scale), residuals
+        return Critic(model, value, discount, time_scale, np.ones(len(model.strides))), residuals
 
-    def _regrow_tree(self, sources: Array) -> tuple[Controllers, Rival | None]:
+    def _regrow_tree(self, sources: Array, is_kept: bool) -> tuple[Controllers, Rival | None]:
         """From the last tree's responses near these states, bettered where the critic can."""
         last, rescaling, rival = self.last, self._rescaling, None
         jitter = JITTER * self.rng.standard_normal((len(sources), self._steps.states.shape[1]))
@@ -122,8 +130,8 @@ class Regrowth:
         old = self._old[sources] + jitter @ rescaling.to_old[:, :-1].T
         responses = np.zeros((len(sources), self._steps.responses.shape[1]))
         weights, relevance = np.ones(len(sources)), np.ones(states.shape[1])
-        if last and last.critic and last.relevance is not None:
-            relevance = rescaling.of_components(last.relevance)
+        if last and last.critic:
+            relevance = rescaling.of_components(last.critic.relevance)
             responses[:] = last.controllers(as_columns(old)).responses.T.clip(-2, 2)
             probed = slice(min(self.unseen, MOST_PROBED))
             judge = last.critic, last.controllers, as_columns(old[probed])
@@ -135,7 +143,13 @@ class Regrowth:
             responses += self.teacher.weight * (self.teacher.tree.predict(states) - responses)
         leaves = LEAVES_PER_ROOT * (len(self._steps.sources) * max(len(responses.T) / 2, 1)) ** 0.5
         leaves = np.clip(leaves, 1, MOST_LEAVES)
-        return distil(states, responses, weights, leaves, relevance, self.options.tree), rival
+        tree = Controllers(
+            carried(last.tree, rescaling)
+            if last and is_kept
+            else grown(states, responses, leaves, relevance, self.options.tree)
+        )
+        tree.imitate(as_columns(states), as_columns(responses), weights.astype(Single))
+        return tree, rival
 
 
 def _better(
@@ -158,7 +172,8 @@ def _odds(steps: Transitions, emphasis: Array, merits: Array, time_scale: float)
     """Of each step, that the tree is grown from it, or that a run is imagined from it."""
     numbers = np.arange(len(merits))
     ages = numbers - np.maximum.accumulate(numbers * steps.is_first)
-    logs = PEAKING * merits, -POOR_PEAKING * ranks(steps.rewards), -ages / (EARLY_TIME * time_scale)
-    weights = np.exp(logs)
-    odds = emphasis + [VALUABLE, POOR, EARLY] / weights.sum(axis=1) @ weights
+    weights = np.exp([PEAKING * merits, -ages / (EARLY_TIME * time_scale)])
+    odds = emphasis + [VALUABLE, EARLY] / weights.sum(axis=1) @ weights
+    shortfalls = (steps.rewards.mean() - steps.rewards) / (steps.rewards.std() + 1e-300)
+    odds += POOR * (shortfalls - 1).clip(0, 3) / len(odds)
     return np.asarray(odds / odds.sum())

@@ -7,6 +7,7 @@ import numpy as np
 from ltree_ros import storage
 from ltree_ros.agent.exploration import Exploration
 from ltree_ros.agent.refinement import Refinement
+from ltree_ros.agent.scaling import NO_ANGLES
 
 
 def migrate(header: dict[str, Any], arrays: dict[str, Any]) -> None:
@@ -33,7 +34,8 @@ def _policy_from_format_1(arrays: dict[str, Any], steps: int) -> None:
         del arrays[name]
     exploration = Exploration(arrays["policy.noise"], arrays["policy.persistence"])
     arrays |= storage.to_arrays(exploration, "policy.exploration")
-    arrays |= {"policy.steps": steps, "policy.polish": False}
+    arrays["policy.scaling.angles"] = NO_ANGLES
+    arrays |= {"policy.steps": steps, "policy.grown_at": steps, "policy.polish": False}
 
 
 def _options_from_format_1(options: dict[str, Any]) -> None:

@@ -14,6 +14,7 @@ from ltree_ros.agent.scaling import Scaling
 from ltree_ros.arrays import Array, as_columns
 from ltree_ros.compiled import one_thread, total
 from ltree_ros.critic import Critic, lookahead
+from ltree_ros.critic.resting import Rest
 from ltree_ros.tree import LearningTree
 from ltree_ros.tree.conditional import log_densities, propose
 from ltree_ros.tree.controllers import Controllers
@@ -51,9 +52,10 @@ class Policy:
     usual_densities: Array  # the tree's log density at a sample of the remembered stimuli
     answers: Array | None  # the trees of the TD network, if there is one
     steps: int  # that the agent had taken by then
+    grown_at: int = 0  # and when the leaves were last drawn anew
     critic: Critic | None = None
     polish: bool = False  # whether the critic looks ahead from the tree's response
-    relevance: Array | None = None  # of each component of the state
+    rest: Rest | None = None
     rival: Rival | None = None
     teacher: Teacher | None = None
     refinement: Refinement | None = None
@@ -83,9 +85,7 @@ class Policy:
         if normals.size and (other := self._rival_response(state, normals[0, 0, 0])) is not None:
             response = other
         elif self.polish and not alone:
-            with one_thread():
-                found = lookahead.probe(self.critic, self.controllers, as_columns(state))
-            response += lookahead.best_offsets(self.critic, *found)[:, 0]
+            response = self._polished(self.critic, as_columns(state), response, bool(normals.size))
         if self.teacher:
             taught = propose(self.teacher.tree.given_stimulus, state, NO_SAMPLES)[0, 0]
             response = taught + (1 - self.teacher.weight) * (response.clip(-1, 1) - taught)
@@ -99,6 +99,15 @@ class Policy:
             log_densities(t.given_stimulus, state) for t in (self.rival.tree, self.tree)
         )
         return math.exp(min(math.log(self.rival.share) + theirs[0] - ours[0], 0)) / 2
+
+    @one_thread()
+    def _polished(self, critic: Critic, state: Array, response: Array, exploring: bool) -> Array:
+        scores, offsets = lookahead.probe(critic, self.controllers, state)
+        response = response + lookahead.best_offsets(critic, scores, offsets)[:, 0]
+        if self.rest and not exploring:
+            share = self.rest.share(critic, self.controllers, state, scores[0, 0])
+            response = (1 - share) * response.clip(-1, 1) + share * self.rest.response
+        return response
 
     def _rival_response(self, state: Array, normal: float) -> Array | None:
         """The second solution, as often as its share, for a standard normal number."""

@@ -53,7 +53,9 @@ def regrow(
 
     scaling = Scaling.identity(steps.states.shape[1])
     if options.is_scaled:
-        scaling = Scaling.fit(steps, bounds.stimulus_low, bounds.stimulus_high)
+        scaling = Scaling.fit(
+            steps, bounds.stimulus_low, bounds.stimulus_high, last.scaling if last else None
+        )
     states, is_own = fill_missing(scaling(steps.states[steps.sources])), is_rewarded & ~is_taught
     # A taught agent leaves its teacher's way only as its own experience grows.
     leaning, weights = (
@@ -71,6 +73,7 @@ def regrow(
             scaling,
             options,
             horizon,
+            bounds.to_unit(np.zeros(steps.responses.shape[1])).clip(-1, 1),
             last,
             Teacher(grow(), leaning) if leaning else None,
             rng,

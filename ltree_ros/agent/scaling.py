@@ -8,6 +8,7 @@ from itertools import groupby
 
 import numpy as np
 
+from ltree_ros.agent.angles import find_angles
 from ltree_ros.arrays import Array
 from ltree_ros.compiled import kernel
 from ltree_ros.critic import Transitions
@@ -19,6 +20,8 @@ OUTLYING = 10.0  # times the width of the middle 98% of the values
 MOST_STATES = 32
 MOST_ROWS = 2000
 POOLED = 3
+NO_ANGLES = np.empty(0, np.int64)
+MOST_ANGLE_ROWS, MOST_ANGLE_COLUMNS = 500, 64  # that are searched for angles
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,33 +29,41 @@ class Scaling:
     """A fan of ranges, such as a lidar's sectors, enters as nearness, 1 / range.
 
     Each fan also gives how near its nearest thing is, and where. With those, a collision in one
-    sector teaches all the others. Very wide stimuli keep only their principal components.
+    sector teaches all the others. An angle enters as its sine, and its cosine comes last. Very
+    wide stimuli keep only their principal components.
     """
 
     fans: Array  # (fan, [first component, end, offset])
+    angles: Array  # their components
     columns: Array  # (state, [feature, centre, 1 / scale, least, most])
     projection: Array | None = None
 
     def __call__(self, stimuli: Array) -> Array:
         """One state a row. A missing component stays NaN."""
-        states = scale(stimuli, self.fans, self.columns)
+        states = scale(stimuli, self.fans, self.angles, self.columns)
         return states if self.projection is None else np.nan_to_num(states) @ self.projection
 
     def outline(self) -> Scaling:
         """Each fan by its pooled features alone, and no projection."""
-        ranges = [k for first, end in self.fans[:, :2].astype(int) for k in range(first, end)]
-        return Scaling(self.fans, self.columns[~np.isin(self.columns[:, 0], ranges)])
+        is_range = np.isin(self.columns[:, 0], _ranges(self.fans))
+        return Scaling(self.fans, self.angles, self.columns[~is_range])
 
     def sides(self, size: int) -> Array:
         """The feature of each fan that says on which side its nearest thing is."""
         return size + POOLED * np.arange(len(self.fans)) + 1
 
-    @classmethod
-    def identity(cls, size: int) -> Scaling:
-        return cls(np.empty((0, 3)), _unscaled(size))
+    def cosines(self, size: int) -> Array:
+        """The feature of each angle that is its cosine."""
+        return size + POOLED * len(self.fans) + np.arange(len(self.angles))
 
     @classmethod
-    def fit(cls, steps: Transitions, low: Array, high: Array) -> Scaling:
+    def identity(cls, size: int) -> Scaling:
+        return cls(np.empty((0, 3)), NO_ANGLES, _unscaled(size))
+
+    @classmethod
+    def fit(
+        cls, steps: Transitions, low: Array, high: Array, last: Scaling | None = None
+    ) -> Scaling:
         """Scale to steps between raw stimuli, whose first components lie within the bounds."""
         sample = slice(None, None, 1 + len(steps.sources) // MOST_ROWS)
         stimuli, outcomes = (
@@ -60,15 +71,19 @@ class Scaling:
             steps.states[steps.arrivals[sample]],
         )
         fans = _find_fans(stimuli, low, high)
-        plain = _unscaled(stimuli.shape[1] + POOLED * len(fans))
-        columns = _standardising(scale(stimuli, fans, plain))
-        states, arrivals = (np.nan_to_num(scale(raw, fans, columns)) for raw in (stimuli, outcomes))
+        angles = _angles(stimuli, outcomes, steps.responses[sample], fans, last)
+        plain = _unscaled(stimuli.shape[1] + POOLED * len(fans) + len(angles))
+        columns = _standardising(scale(stimuli, fans, angles, plain))
+        states, arrivals = (
+            np.nan_to_num(scale(raw, fans, angles, columns)) for raw in (stimuli, outcomes)
+        )
         keep = ~_is_noise(states, arrivals, steps.responses[sample], steps.rewards[sample])
         if keep.sum() <= MOST_STATES:
-            return cls(fans, columns[keep])
+            return cls(fans, angles, columns[keep])
         variances, axes = np.linalg.eigh(np.cov(states[:, keep], rowvar=False))
         spread = np.sqrt(variances[-MOST_STATES:].mean() + 1e-12)
-        return cls(fans, columns[keep], np.ascontiguousarray(axes[:, -MOST_STATES:] / spread))
+        projection = np.ascontiguousarray(axes[:, -MOST_STATES:] / spread)
+        return cls(fans, angles, columns[keep], projection)
 
 
 def _unscaled(count: int) -> Array:
@@ -87,6 +102,22 @@ def _find_fans(stimuli: Array, low: Array, high: Array) -> Array:
                 fans.append((first, end, NEARNESS_OFFSET * bound))
         first = end
     return np.array(fans, float).reshape(-1, 3)
+
+
+def _ranges(fans: Array) -> list[int]:
+    return [k for first, end in fans[:, :2].astype(int) for k in range(first, end)]
+
+
+def _angles(
+    stimuli: Array, arrivals: Array, responses: Array, fans: Array, last: Scaling | None
+) -> Array:
+    tried = np.setdiff1d(np.arange(stimuli.shape[1]), _ranges(fans))[:MOST_ANGLE_COLUMNS]
+    sample = slice(None, None, 1 + len(stimuli) // MOST_ANGLE_ROWS)
+    before, after = (
+        np.nan_to_num(raw[sample, tried]).clip(-1e50, 1e50) for raw in (stimuli, arrivals)
+    )
+    were_angles = np.isin(tried, last.angles if last else NO_ANGLES)
+    return np.asarray(tried[find_angles(before, after, responses[sample], were_angles)])
 
 
 def _standardising(features: Array) -> Array:
@@ -125,9 +156,10 @@ def _is_noise(states: Array, arrivals: Array, responses: Array, rewards: Array) 
 
 
 @kernel
-def scale(stimuli: Array, fans: Array, columns: Array) -> Array:
+def scale(stimuli: Array, fans: Array, angles: Array, columns: Array) -> Array:
     size = stimuli.shape[1]
-    states, features = np.empty((len(stimuli), len(columns))), np.empty(size + POOLED * len(fans))
+    cosines = size + POOLED * len(fans)
+    states, features = np.empty((len(stimuli), len(columns))), np.empty(cosines + len(angles))
     for i in range(len(stimuli)):
         for a in range(size):
             features[a] = stimuli[i, a]
@@ -145,6 +177,9 @@ def scale(stimuli: Array, fans: Array, columns: Array) -> Array:
             pooled = size + POOLED * fan
             features[pooled] = np.sqrt(np.sqrt(total))
             features[pooled + 1], features[pooled + 2] = side / total, breadth / total
+        for k in range(len(angles)):
+            angle = features[angles[k]]
+            features[angles[k]], features[cosines + k] = np.sin(angle), np.cos(angle)
         for k in range(len(columns)):
             value = (features[int(columns[k, 0])] - columns[k, 1]) * columns[k, 2]
             states[i, k] = (

@@ -45,6 +45,7 @@ def find_mirror(steps: Transitions, scaling: Scaling) -> tuple[Array, Array] | N
     steps = steps.only(np.arange(0, len(steps.sources), 1 + len(steps.sources) // MOST_ROWS))
     states, zeros = np.nan_to_num(outline(steps.states)), -outline.columns[:, 1:3].prod(axis=1)
     is_signed = abs((states > zeros).mean(axis=0) - 0.5) < 0.5 - EITHER_SIGN
+    is_signed &= ~np.isin(features, scaling.cosines(size))
     states -= zeros * is_signed
     flips = _mirrors(replace(steps, states=states), is_signed, is_plain)
     mirrors = 1.0 - 2 * flips[flips[:, :count][:, is_side].all(axis=1)]

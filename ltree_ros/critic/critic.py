@@ -8,8 +8,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ltree_ros.arrays import Array, Single, as_columns
-from ltree_ros.critic.model import FINAL, LEAST_STRIDE, ONWARD, Model, strides_of
+from ltree_ros.critic.model import LEAST_STRIDE, Model, strides_of
 from ltree_ros.critic.network import Network
+from ltree_ros.critic.outcome import FINAL, ONWARD
 from ltree_ros.critic.transitions import Transitions
 
 LONGEST_TIME_SCALE = 30.0  # steps
@@ -26,6 +27,7 @@ class Critic:
     value: Network
     discount: float
     time_scale: float  # steps in which the state moves by its own spread
+    relevance: Array  # how much each component of the state matters to the returns
     doubt: float = 0.0  # what the model's usual miss in one step is worth
 
     @property
@@ -63,9 +65,10 @@ class Critic:
 def measure_time(steps: Transitions, least_horizon: float) -> tuple[float, float]:
     """The discount and the time scale. Both follow the control rate, which nobody has to state."""
     strides = strides_of(steps).astype(float)
-    durations = 1 / strides[strides > 10 * LEAST_STRIDE]  # a target that stays put has none
-    logs = np.log(durations.clip(1, LONGEST_TIME_SCALE))
-    time_scale = math.exp(logs.mean()) if len(logs) else 1.0
+    moves = strides > 10 * LEAST_STRIDE  # a target that stays put has no time scale
+    variances = steps.states.var(axis=0)[moves] + 1e-12  # unequal only for principal components
+    logs = np.log((np.sqrt(variances) / strides[moves]).clip(1, LONGEST_TIME_SCALE))
+    time_scale = math.exp(np.average(logs, weights=variances)) if moves.any() else 1.0
     cuts = (~steps.is_followed & ~steps.terminated)[:-1].sum()
     horizon = min(HORIZON * time_scale, EPISODE_SHARE * len(steps.sources) / (cuts + 1e-9))
     return math.exp(-1 / min(max(least_horizon, horizon), 1e4)), time_scale

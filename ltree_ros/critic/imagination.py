@@ -10,11 +10,12 @@ import numpy as np
 from ltree_ros.arrays import Array, Single
 from ltree_ros.compiled import kernel
 from ltree_ros.critic.critic import Critic
-from ltree_ros.critic.model import END, FINAL, ONWARD, RARITY
+from ltree_ros.critic.outcome import END, FINAL, ONWARD, RARITY
 from ltree_ros.tree.controllers import Blend, Controllers
 
 OVERSHOOT = 1.3  # a blend is pushed no further beyond the bounds, which are at 1
 LONGEST_GRADIENT = 3.0  # times the batch's mean; in a chaotic run it would swamp the others
+SLIGHT = 0.2  # a larger change of response is meant, so its cost grows only linearly
 NO_RESIDUALS, NO_ROWS = np.empty((0, 0), Single), np.empty(0, np.int64)
 
 
@@ -27,7 +28,7 @@ class Moment(NamedTuple):
     outcomes: Array
     rewards: Array  # if the episode goes on, with curiosity and caution
     arrivals: Array
-    tapes: tuple[Array, Array]
+    tapes: tuple[Array, tuple[Array, Array]]
 
 
 def imagine(
@@ -105,6 +106,11 @@ def backpropagate(
 @kernel
 def _clip(x: Single) -> Single:
     return min(max(x, Single(-1)), Single(1))
+
+
+@kernel
+def _slight(change: Single) -> Single:
+    return min(max(change, Single(-SLIGHT)), Single(SLIGHT))
 
 
 @kernel
@@ -249,7 +255,7 @@ def _by_response(
         for i in range(count):
             slope, wish = by_input[size + j, i], wishes[j, i]
             response = _clip(wish)
-            jerk = 2 * response - _clip(before[j, i]) - _clip(after[j, i])
+            jerk = _slight(response - _clip(before[j, i])) + _slight(response - _clip(after[j, i]))
             cost = costs[0] * (wish - response) + costs[1] * jerk
             passed[j, i] = slope * (wish == response)
             own[j, i] = slope * (abs(wish) < OVERSHOOT or slope * wish < 0) - weights[i] * cost

@@ -18,13 +18,14 @@ TREE_RATE, VALUE_RATE = 0.03, 4e-3
 FOLLOWING = 0.2  # how fast the value that ends each run follows the one that is being fitted
 FITTED, STEPS_PER_FIT = 0.7, 3  # a run's last steps are left out: their returns are mostly value
 SPREAD_SHARE, LEAST_SPREAD = 0.3, 0.13  # of imagined responses; it smooths what the gradient sees
-SATURATION, LEAST_JERK = 0.1, 0.05  # costs, as shares of the usual gradient in a response
-LEAST_DECAY = 0.05
+SATURATION, LEAST_JERK = 0.15, 0.05  # costs, as shares of the usual gradient in a response
+VALUE_DECAY = 0.08
 
 # The more the model misses, the more of the gradient is chance, and the smoother all is made.
 # These are at the full error, which is about a lidar's.
 FULL_ERROR = 0.22
-SPREAD, JERK, TREE_DECAY, VALUE_DECAY, VALUE_JITTER = 0.2, 1.0, 0.25, 0.75, 2.2
+SPREAD, JERK, TREE_DECAY, VALUE_JITTER = 0.2, 1.0, 0.3, 1.3
+DECAY_STEPS = 4000  # after which the leaves' decay, which is a prior, has halved
 
 
 class Starts(NamedTuple):
@@ -53,6 +54,7 @@ def improve(
     persistence = 1 - 1 / critic.time_scale
     roughness, least = persistence * doubt**2, LEAST_SPREAD + SPREAD * (persistence * doubt) ** 0.5
     costs = np.array([SATURATION, persistence * LEAST_JERK + JERK * roughness])
+    decay = TREE_DECAY * roughness / (1 + (len(starts.odds) / DECAY_STEPS) ** 2)
     spreads = np.hypot(SPREAD_SHARE * tree.spreads, least).astype(Single)
     ascent, target = Ascent(tree), Network(critic.value.shape, critic.value.numbers.copy())
     batches, usual, relevance = (
@@ -74,7 +76,7 @@ def improve(
         slopes, size = backpropagate(
             critic, tree, moments, tallied, slopes, usual * costs, ascent.gradient
         )
-        ascent.step(TREE_RATE * pace * rate, TREE_DECAY * roughness)
+        ascent.step(TREE_RATE * pace * rate, decay)
         usual += (size - usual) * max(0.05, 1 / (1 + update))
         relevance += abs(slopes).sum(axis=1, dtype=float) + 1e-20
 
@@ -101,5 +103,4 @@ def _fit_value(
     targets = returns[:kept].reshape(-1, 1) / critic.value_unit
     batches = rng.integers(len(states), size=(math.ceil(kept / STEPS_PER_FIT), 2 * RUNS))
     examples = Examples(states, targets, survival.reshape(-1, 1).astype(Single))
-    decay = LEAST_DECAY + VALUE_DECAY * doubt**2
-    critic.value.fit(examples, batches, np.full(len(batches), rate), decay)
+    critic.value.fit(examples, batches, np.full(len(batches), rate), VALUE_DECAY)

@@ -16,7 +16,7 @@ PAIRS, SMALLEST, LARGEST = 15, 0.1, 1.8  # of opposite offsets, and their sizes
 HOLD = 2.5  # steps over which an offset fades, at a time scale of 2
 # In spreads of one state's scores: the cost of an offset of 1, and the softness of the choice.
 OFFSET_COST, SOFTNESS = 1.0, 0.2
-DOUBT = 5.0  # scores that differ by less than so many of the model's misses count for little
+DOUBT = 4.0  # scores that differ by less than so many of the model's misses count for little
 DISTINCT = 0.7  # distance from the tree's response at which another solution may lie
 VALLEY, EQUAL = 1.0, 0.25  # its least depth in units of reward, and the share that peaks may differ
 SURE = 2.0  # of the model's misses, beyond that depth, by which a distinct one is surely better

@@ -14,6 +14,7 @@ from ltree_ros.compiled import kernel
 MOMENTUM, MEMORY = 0.85, 0.99  # Adam's two decay rates
 LARGEST_MISS = 2.0  # where Huber's loss turns linear
 WARM_UP, FINAL_RATE = 5, 0.05  # updates; a share of the full rate
+RISE = Single(4)  # a step changes a state little, so a difference of outputs is magnified
 PIECE = 128  # examples whose activations stay in the cache
 
 
@@ -65,6 +66,10 @@ class Network:
     ) -> None:
         """A step of AdamW for each batch of example numbers. Output `odds` is a log-odds."""
         _fit(self.numbers, self.shape, *examples, batches, rates, decay, odds)
+
+    def fit_rises(self, examples: Examples, batches: Array, rates: Array, decay: float) -> None:
+        """Fit each target as the first output's rise to the next example, plus the second there."""
+        _fit_rises(self.numbers, self.shape, *examples, batches, rates, decay)
 
     def converted(self, inputs: Array | None, outputs: Array, shifts: Array | float = 0) -> Network:
         """A copy that computes the same in other units.
@@ -171,28 +176,64 @@ def _fit(
     decay: float,
     odds: int,
 ) -> None:
-    gradient, given = (
-        np.empty(numbers.shape[1], Single),
-        np.empty((shape[0], batches.shape[1]), Single),
-    )
-    own, parts = _layers(numbers[0], shape), _layers(gradient, shape)
     for update in range(len(batches)):
         rows = batches[update]
-        for i in range(len(rows)):
-            for k in range(len(given)):
-                given[k, i] = inputs[rows[i], k]
+        given = _columns(inputs, rows)
         errors, tape = _forward(numbers, shape, given)
         for i in range(len(rows)):
             for k in range(len(errors)):
                 guess = 1 / (1 + math.exp(-errors[k, i])) if k == odds else errors[k, i]
-                miss = min(max(guess - targets[rows[i], k], -LARGEST_MISS), LARGEST_MISS)
-                errors[k, i] = miss * weights[rows[i], k] / len(rows)
-        upper = _through(own[4], errors, tape[3])
-        _layer_gradient(_through(own[2], upper, tape[1]), given, parts[0], parts[1])
-        _layer_gradient(upper, tape[0], parts[2], parts[3])
-        _layer_gradient(errors, tape[2], parts[4], parts[5])
-        np.dot(errors, given.T, parts[6])
-        _descend(numbers, gradient, rates[update], decay)
+                errors[k, i] = _huber(guess - targets[rows[i], k]) * weights[rows[i], k] / len(rows)
+        _descend(numbers, _gradient(numbers, shape, given, tape, errors), rates[update], decay)
+
+
+@kernel
+def _fit_rises(
+    numbers: Array,
+    shape: Array,
+    inputs: Array,
+    targets: Array,
+    weights: Array,
+    batches: Array,
+    rates: Array,
+    decay: float,
+) -> None:
+    for update in range(len(batches)):
+        rows, count = batches[update], batches.shape[1]
+        given = _columns(inputs, np.concatenate((rows + 1, rows)))
+        errors, tape = _forward(numbers, shape, given)
+        for i in range(count):
+            guess = RISE * (errors[0, i] - errors[0, count + i]) + errors[1, i]
+            error = _huber(guess - targets[rows[i], 0]) * weights[rows[i], 0] / count
+            errors[0, i], errors[0, count + i] = RISE * error, -RISE * error
+            errors[1, i], errors[1, count + i] = error, 0
+        _descend(numbers, _gradient(numbers, shape, given, tape, errors), rates[update], decay)
+
+
+@kernel
+def _columns(inputs: Array, rows: Array) -> Array:
+    given = np.empty((inputs.shape[1], len(rows)), Single)
+    for i in range(len(rows)):
+        for k in range(len(given)):
+            given[k, i] = inputs[rows[i], k]
+    return given
+
+
+@kernel
+def _huber(miss: float) -> float:
+    return min(max(miss, -LARGEST_MISS), LARGEST_MISS)
+
+
+@kernel
+def _gradient(numbers: Array, shape: Array, given: Array, tape: Array, errors: Array) -> Array:
+    gradient = np.empty(numbers.shape[1], Single)
+    own, parts = _layers(numbers[0], shape), _layers(gradient, shape)
+    upper = _through(own[4], errors, tape[3])
+    _layer_gradient(_through(own[2], upper, tape[1]), given, parts[0], parts[1])
+    _layer_gradient(upper, tape[0], parts[2], parts[3])
+    _layer_gradient(errors, tape[2], parts[4], parts[5])
+    np.dot(errors, given.T, parts[6])
+    return gradient
 
 
 @kernel

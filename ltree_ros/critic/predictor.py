@@ -49,8 +49,17 @@ class Predictor:
 
     def judged(self, inputs: Array, targets: Array, weights: Array | float = 1) -> Array:
         """The evidence, with that of examples which neither part has seen."""
-        plain = self.polynomial.add_to(np.zeros(targets.shape, Single), inputs).astype(float)
-        gaps, misses = self.network(inputs) - plain, targets - plain
-        weights = weights / (1 + gaps**2)  # so that no one wild guess decides
-        found = [(weights * gaps * misses).sum(axis=1), (weights * gaps**2).sum(axis=1) + 1e-9]
-        return np.asarray(KEPT_EVIDENCE * self.evidence + found)
+        plain = self.polynomial.add_to(
+            np.zeros((len(self.shares), inputs.shape[1]), Single), inputs
+        )
+        return weighed(self.evidence, plain, self.network(inputs), targets, weights)
+
+
+def weighed(
+    evidence: Array, first: Array, second: Array, targets: Array, weights: Array | float
+) -> Array:
+    """The evidence for the second guesses' share in a blend, with that of these examples."""
+    gaps, misses = second - first.astype(float), targets - first
+    weights = weights / (1 + gaps**2)  # so that no one wild guess decides
+    found = [(weights * gaps * misses).sum(axis=1), (weights * gaps**2).sum(axis=1) + 1e-9]
+    return np.asarray(KEPT_EVIDENCE * evidence + found)

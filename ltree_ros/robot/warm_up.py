@@ -1,11 +1,13 @@
 """Loading, or compiling, every kernel before the robot moves."""
 
 import math
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
 
 from ltree_ros.agent import Agent, AgentOptions
+from ltree_ros.arrays import Single
 from ltree_ros.robot.actuators import make_actuator
 from ltree_ros.robot.messages import SCAN, TWIST
 from ltree_ros.robot.pose import Pose
@@ -50,8 +52,13 @@ def warm_up(predicting: bool = False) -> None:
         agent.observe(stimulus[0], stimulus)
     agent.policy = agent.plan_regrowth()()  # a second one also uses the first
     agent.act([math.nan, 0.0], explore=False)
-    if agent.policy:
+    if agent.policy and agent.policy.critic:
         agent.explain(stimulus)
+        # These steps may not have called for the potential.
+        outcome = replace(agent.policy.critic.model.outcome, evidence=np.ones((2, 1)))
+        given = np.zeros((outcome.general.network.shape[0], 2), Single)
+        outcomes, tapes = outcome.forward(given)
+        outcome.backward(given, tapes, outcomes)
 
 
 def _warm_up_guard() -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import copy
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -47,6 +48,13 @@ class Controllers:
     def respond(self, state: Array) -> tuple[Array, float]:
         """For one state, in the one call that a decision can afford: the blend and its spread."""
         return _respond(self.gates, self.gains, self.spreads, state)
+
+    def holding(self, response: Array) -> Controllers:
+        """One leaf, which gives this response to every state."""
+        held = copy(self)
+        held.gates, held.gains = self.gates[:1], np.zeros_like(self.gains[:1])
+        held.gains[0, :, 0] = response
+        return held
 
     def backward(self, blend: Blend, own: Array, passed: Array, gradient: Array) -> Array:
         """Two gradients in the responses: `own` is added to the gains', and `passed` traced on."""

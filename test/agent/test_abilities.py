@@ -39,6 +39,26 @@ def test_the_tree_alone_swings_a_pendulum_up_among_readings_that_mean_nothing():
     assert score_episodes(env, Frozen(agent), 0, 10)["return"] > -250
 
 
+def test_a_joint_that_has_nothing_to_do_rests_at_the_target_but_not_on_the_way():
+    """Two joints move one tip, so they could go on for ever in opposite ways."""
+    agent, rng = Agent([-9] * 3, [9] * 3, [-1] * 2, [1] * 2), np.random.default_rng(0)
+
+    def play(explore):
+        joints, target, speeds = rng.uniform(-0.5, 0.5, 2), rng.uniform(-1, 1), []
+        for step in range(30):
+            speeds.append(agent.act([*joints, target - joints.sum()], explore))
+            joints = joints + 0.1 * speeds[-1]
+            error = target - joints.sum()
+            if explore:
+                agent.observe(-abs(error), [*joints, error], truncated=step == 29)
+        return abs(error), abs(speeds[-1]).max()
+
+    for _ in range(40):
+        play(explore=True)
+    errors, speeds = np.transpose([play(explore=False) for _ in range(10)])
+    assert errors.max() < 0.05 and speeds.max() < 0.02
+
+
 def test_exploration_fades_and_comes_back_when_the_motor_is_reversed():
     agent, rng, place, noises = Agent([-2], [2], [-1], [1]), np.random.default_rng(0), 0.0, []
     for gain, steps in (0.5, 300), (0.5, 2200), (-0.5, 500):

@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 
 from ltree_ros import Agent
+from ltree_ros.agent.distillation import carried
 from ltree_ros.arrays import as_columns
 from ltree_ros.critic.curiosity import caution, curiosity
 from ltree_ros.critic.imagination import backpropagate, imagine, tally
+from ltree_ros.critic.rescaling import Rescaling
 from ltree_ros.tree.controllers import Controllers
 
 
@@ -50,6 +52,18 @@ def test_the_controllers_are_the_tree_conditioned_on_a_state(policy):
     for state, blend in zip(states, tree(as_columns(states)).responses[0], strict=True):
         samples = policy.tree.sample(np.tile(state, (4000, 1)), np.random.default_rng(0))
         assert samples.mean() == pytest.approx(blend, abs=0.1)
+
+
+@pytest.mark.parametrize("size", [2, 3])
+def test_leaves_that_are_carried_to_new_states_answer_as_they_did(policy, size):
+    rng = np.random.default_rng(size)
+    new = rng.normal(size=(1000, size))
+    old = new[:, :2] @ [[1.2, 0.3], [-0.1, 0.8]] + [0.2, -0.3]
+    new[:, 2:] = 0  # a reading that has not changed yet
+    before = Controllers(policy.tree)(as_columns(old))
+    after = Controllers(carried(policy.tree, Rescaling.between(old, new)))(as_columns(new))
+    assert after.shares == pytest.approx(before.shares, abs=1e-3)
+    assert after.responses == pytest.approx(before.responses, abs=1e-2)
 
 
 def test_curiosity_lasts_while_rewards_only_charge_for_effort():

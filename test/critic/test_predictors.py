@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from ltree_ros.arrays import as_columns
 from ltree_ros.critic.network import Examples, Network, schedule
+from ltree_ros.critic.outcome import ONWARD, Outcome
 from ltree_ros.critic.polynomial import Polynomial
 from ltree_ros.critic.predictor import Predictor
 from ltree_ros.critic.rescaling import Rescaling
@@ -34,6 +35,35 @@ def test_a_predictors_gradient_is_that_of_its_outputs(seed):
     found = predictor.backward(at, predictor.forward(at)[1], slopes)
     change = (predictor(at + nudge) - predictor(at - nudge)) / 2
     assert (found * nudge).sum(axis=0) == pytest.approx((slopes * change).sum(axis=0), abs=1e-4)
+
+
+def outcome_of(potential, rng, evidence):
+    """For two states and one response."""
+    laws = Polynomial(np.empty((0, 3), np.int64), np.empty(0, np.float32))
+    general = Predictor(noisy_network(5, 4, rng), laws, np.ones((2, 4)))
+    return Outcome(general, potential, np.float32([0.1, 0.3]), np.array([[evidence], [1]]))
+
+
+@settings(max_examples=15)
+@given(SEEDS, st.sampled_from([0, 0.5, 1]))
+def test_an_outcomes_gradient_is_that_of_its_outputs(seed, share):
+    rng = np.random.default_rng(seed)
+    outcome = outcome_of(noisy_network(2, 2, rng), rng, share)
+    at, nudge, slopes = (as_columns(rng.normal(size=(6, size))) for size in (5, 5, 4))
+    found = outcome.backward(at, outcome.forward(at)[1], slopes.copy())
+    change = (outcome.forward(at + 3e-3 * nudge)[0] - outcome.forward(at - 3e-3 * nudge)[0]) / 6e-3
+    assert (found * nudge).sum(axis=0) == pytest.approx((slopes * change).sum(axis=0), abs=0.02)
+
+
+def test_a_potential_learns_a_reward_for_progress_and_pays_nothing_for_a_round_trip():
+    rng = np.random.default_rng(0)
+    path = np.sin(np.cumsum(rng.normal(0, 0.2, (1001, 2)), axis=0)).astype(np.float32)
+    rewards = -5 * np.diff(np.linalg.norm(path, axis=1))[:, None]
+    potential, steps = Network.fresh(2, 32, 2, rng), Examples(path, rewards, 1 + 0 * rewards)
+    potential.fit_rises(steps, rng.integers(1000, size=(600, 64)), schedule(600, 0.01), 0.0)
+    there_and_back = as_columns(np.array([[0.4, 0, 0, -2, 0], [0.6, 0, 0, 2, 0]]))
+    earned = outcome_of(potential, rng, 1).forward(there_and_back)[0][ONWARD]
+    assert earned == pytest.approx([1, -1], abs=0.1) and abs(earned.sum()) < 0.03
 
 
 @settings(max_examples=15)
