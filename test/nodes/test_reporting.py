@@ -86,12 +86,16 @@ def test_the_reference_lists_the_nodes_topics_and_services(rig):
 
 
 def test_init_reads_a_running_robot_and_publishes_nothing(rig):
-    rig.streams = {"scan": laser(wall_scan(9, angle_min=-1, sweep=2)), "reward": Float64()}
+    streams = {"scan": laser(wall_scan(9, angle_min=-1, sweep=2)), "reward": Float64()}
+    for topic, message in streams.items():
+        rig.publish(topic, message)
     rig.listen(TwistStamped, "cmd_vel")
     surveyor = rig.run([*LTREE, "init", "--out", rig.folder / "robot.yaml"])
     rig.wait(lambda: rig.node.get_subscriptions_info_by_topic(f"{rig.namespace}/scan"))
+    rig.wait(lambda: ("ltree_init", "/") in rig.node.get_node_names_and_namespaces())
     rig.idle(1)
     assert rig.node.get_publisher_names_and_types_by_node("ltree_init", "/") == []
+    rig.streams = streams  # only now, since it ends once it has heard enough
     rig.wait(lambda: surveyor.popen.poll() is not None)
     written = read_parameters(rig.folder / "robot.yaml")
     assert written["response.type"] == "geometry_msgs/msg/TwistStamped"
