@@ -44,6 +44,7 @@ def test_long_practice_does_not_inflate_the_values_and_undo_the_learning():
     states = policy.scaling(agent.memory.rows["stimulus"].copy())
     unclipped = policy.critic.value(as_columns(states))[0]  # no reward of this task is above 0
     assert np.quantile(unclipped, 0.9) < 0.02 * np.ptp(unclipped)
+    assert unclipped.max() < 0.05 * np.ptp(unclipped)
     assert score(agent)["return"] > -250
 
 
@@ -57,7 +58,7 @@ def test_it_learns_to_navigate_from_delayed_reward():
 
 def test_it_keeps_roaming_until_something_pays():
     training = Recipe("MountainCarContinuous-v0").start()
-    training.run(12_000)
+    training.run(6000)
     assert score(training.agent, runs=3)["return"] > 80
 
 

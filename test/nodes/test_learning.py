@@ -16,7 +16,7 @@ from ltree_ros.training.robot_env import RobotEnv
 def test_the_demo_learns_and_keeps_off_a_real_robots_topics(rig):
     elsewhere = f"{rig.namespace}/cmd_vel"
     strays = rig.listen(Twist, elsewhere)
-    result = ltree_json("demo", "--steps", 3000, "--set", f"response.topic={elsewhere}")
+    result = ltree_json("demo", "--steps", 2000, "--set", f"response.topic={elsewhere}")
     rig.idle(0.2)
     assert not strays and result["ros"] and result["training_collisions"] == 0
     assert result["after"]["mean_speed"] > 0.3 > result["before"]["mean_speed"]
@@ -28,9 +28,9 @@ def test_the_demo_learns_and_keeps_off_a_real_robots_topics(rig):
 @pytest.mark.parametrize(
     ("config", "steps", "figure", "least"),
     [
-        ("turtlebot3", 3000, "mean_speed", 0.16),
-        ("turtlebot4", 3000, "mean_speed", 0.2),
-        ("goal", 3000, "goals_per_minute", 3),
+        ("turtlebot3", 2000, "mean_speed", 0.16),
+        ("turtlebot4", 2000, "mean_speed", 0.2),
+        ("goal", 2000, "goals_per_minute", 3),
     ],
 )
 def test_shipped_settings_learn_against_their_stand_ins(config, steps, figure, least):
@@ -41,7 +41,7 @@ def test_shipped_settings_learn_against_their_stand_ins(config, steps, figure, l
 
 
 def test_the_arm_learns_within_its_limits():
-    result = ltree_json("demo", "--config", "arm")
+    result = ltree_json("demo", "--config", "arm", "--steps", 3000)
     still = summarise(drives(RobotEnv(settings_with("arm")), lambda _: np.zeros(2), 0, 5))
     assert result["after"]["final_error"] < 0.3 * still["final_error"]
     positions = Agent.load(result["model"]).memory.rows["stimulus"][:, :2]

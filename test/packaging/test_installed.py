@@ -6,13 +6,15 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
-
 from helpers import ROOT
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_the_demo_runs_when_installed_outside_the_checkout(tmp_path, source):
+def contents(folder):
+    files = [p for p in folder.rglob("*") if p.is_file() and "dist-info" not in p.parent.name]
+    return {path.relative_to(folder): path.read_bytes() for path in files}
+
+
+def test_the_demo_runs_when_installed_outside_the_checkout(tmp_path):
     def run(*command, **options):
         result = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, **options)
         assert result.returncode == 0, result.stderr
@@ -23,15 +25,15 @@ def test_the_demo_runs_when_installed_outside_the_checkout(tmp_path, source):
         ROOT, copy, ignore=shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "build")
     )
     pip = [sys.executable, "-m", "pip"]
-    if source == "wheel":
-        run(*pip, "wheel", "--no-deps", copy)
-        package = next(tmp_path.glob("*.whl"))
-    else:
-        git = ["git", "-C", copy, "-c", "user.name=test", "-c", "user.email=test@example.org"]
-        for step in ["init"], ["add", "."], ["commit", "-m", "Test"]:
-            run(*git, *step)
-        package = f"git+{copy.as_uri()}"
-    run(*pip, "install", "--no-deps", "--target", site, package)
+    git = ["git", "-C", copy, "-c", "user.name=test", "-c", "user.email=test@example.org"]
+    for step in ["init"], ["add", "."], ["commit", "-m", "Test"]:
+        run(*git, *step)
+    run(*pip, "wheel", "--no-deps", copy)
+    packages = {site: next(tmp_path.glob("*.whl")), tmp_path / "from_git": f"git+{copy.as_uri()}"}
+    for target, package in packages.items():
+        run(*pip, "install", "--no-deps", "--no-compile", "--target", target, package)
+    from_wheel, from_git = map(contents, packages)
+    assert from_wheel == from_git
     shutil.rmtree(copy)
     environment = os.environ | {
         "PYTHONPATH": os.pathsep.join([str(site), os.environ.get("PYTHONPATH", "")])

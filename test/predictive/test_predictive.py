@@ -141,7 +141,7 @@ def test_bad_input_names_its_cause(misuse, cause):
 def test_predictions_let_an_agent_stay_near_a_state_that_it_cannot_see():
     def reward(options=None, seed=0, **kind):
         agent = Agent.for_env(RingEnv(**kind), seed, options)
-        Training(RingEnv(**kind), agent, seed).run(3000)
+        Training(RingEnv(**kind), agent, seed).run(2000)
         return score_episodes(RingEnv(**kind), Frozen(agent), 0, 2)["return"]
 
     # A rare seed falls short, and rounding decides which.
