@@ -74,7 +74,10 @@ setup(
             "stable-baselines3",
             "sb3-contrib",
             "gymnasium[mujoco]",
-            "dm_control",
+            # Its labmaze has no wheels after Python 3.12. The benchmarks need only these two.
+            "dm_control; python_version < '3.13'",
+            "dm-env",
+            "lxml",
             "ir-sim",
             "psutil",
             "gmr",

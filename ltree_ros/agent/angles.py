@@ -17,13 +17,16 @@ LEAST_GAIN, CHANCE = 0.05, 15.0
 def find_angles(stimuli: Array, arrivals: Array, responses: Array, were_angles: Array) -> Array:
     """Whether the changes follow each component's sine and cosine, and not its size.
 
-    One step a row. What was an angle stays one until the evidence is against it.
+    One step a row. What was an angle, or jumps by a turn, is one unless the evidence is against it.
     """
     changes = arrivals - stimuli
+    spans, jumps = np.ptp(stimuli, axis=0), abs(changes).max(axis=0)
+    wraps = (spans <= 2 * np.pi) & (jumps > 1.75 * np.pi)
+    changes = np.where(wraps, (changes + np.pi) % (2 * np.pi) - np.pi, changes)
     changes = _standard(changes.clip(*np.quantile(changes, [0.02, 0.98], axis=0)))
     factors = np.column_stack([np.ones(len(stimuli)), _standard(stimuli), _standard(responses)])
     are_angles = np.zeros(stimuli.shape[1], bool)
-    for k in np.flatnonzero(np.ptp(stimuli, axis=0) > np.pi):
+    for k in np.flatnonzero(spans > np.pi):
         reading, others = stimuli[:, k], np.delete(factors, 1 + k, axis=1)
         rest = changes - others @ least_squares(others, changes)
         waves = [(np.sin(f * reading), np.cos(f * reading)) for f in (1, *OTHER_FREQUENCIES)]
@@ -32,7 +35,8 @@ def find_angles(stimuli: Array, arrivals: Array, responses: Array, were_angles: 
             for pair in (*waves, (factors[:, 1 + k], factors[:, 1 + k] ** 2))
         )
         gain, loss = (turn - np.max(rivals, axis=0)).max(), (rivals[-1] - turn).max()
-        margin = 0 if were_angles[k] else max(loss, 0) + LEAST_GAIN + CHANCE / len(stimuli)
+        is_likely = were_angles[k] or wraps[k]
+        margin = 0 if is_likely else max(loss, 0) + LEAST_GAIN + CHANCE / len(stimuli)
         are_angles[k] = gain > max(loss, 0) + margin
     return are_angles
 

@@ -16,7 +16,7 @@ FIRST_NOISE, FIRST_PERSISTENCE = 0.8, 0.7  # before anything has been learned
 PLAIN_NOISE, PLAIN_MEMORY = 0.2, 1 / 9  # without a critic; the second in horizons
 WIDEST, NARROWEST, CURIOUS = 0.85, 0.03, 0.4  # the last adds to the first while no reward shows
 # Learning takes time scales, but also steps. These are for a response of one number.
-HALF_LIFE, HALF_LIFE_STEPS = 300.0, 900.0
+HALF_LIFE, HALF_LIFE_STEPS = 300.0, 700.0
 SHORTFALL = 0.45  # share of the rewards' range, below the best, at which a step counts for half
 MEMORY = 0.5  # time scales over which the noise forgets itself
 TILT = 1.5  # the logarithm of the worst leaf's spread over the best one's

@@ -27,14 +27,16 @@ from ltree_ros.tree.learning_tree import fill_missing
 
 # Effort is counted in steps. The first ones get more, for they are all that there is.
 EARLY_EFFORT, EARLY_STEPS, MOST_EFFORT = 3.0, 500, 4000
+SETTLED, LEAST_EFFORT = 2.5, 0.35  # half-lives of exploration, by which it has halved; its floor
 SETTLING = 5000  # steps, beyond which the leaves move by ever smaller steps
 # Beside all steps alike, runs start from the new, the valuable, and those early in an episode.
 NEW, VALUABLE, EARLY = 0.1, 0.3, 0.15  # their shares
 PEAKING, EARLY_TIME = 10.0, 2.5  # of the odds in a rank; in time scales
 POOR = 4.0  # the added odds of a step, for each spread that its reward lies below the usual ones
 DECISIONS, MOST_DECISIONS, JITTER = 4, 3000, 0.1  # to grow from: for each step, and in all
-LEAVES_PER_ROOT, MOST_LEAVES = 0.2, 40  # leaves grow with the root of the steps
+LEAVES_PER_ROOT, MOST_LEAVES = 0.7, 40  # leaves grow with the root of the steps for each gain
 MOST_PROBED, PROBED_WEIGHT = 200, 3.0  # decisions that the look-ahead betters
+PROBED_DEPTH = 4.0  # beyond which they are fewer, so that they cost no more
 AGEING = 0.35  # share of the memory that is new when the leaves are drawn anew
 LEAST_MOVE = 0.05  # that brings a saturated response back to its bound first
 LEAST_RIVALS, RIVAL_TREE = 8, TreeOptions(leaf_size=30, smoothing=0.02)
@@ -64,7 +66,7 @@ class Regrowth:
     def run(self, total: int, answers: Array | None) -> Policy:
         """The next policy, after `total` steps. It has no usual densities yet."""
         steps, last, count = self._steps, self.last, len(self._steps.sources)
-        effort = min(self.unseen * (1 + EARLY_EFFORT / (1 + total / EARLY_STEPS)), MOST_EFFORT)
+        effort = self._effort(total)
         emphasis = 1 / count + NEW / self.unseen * (np.arange(count) >= count - self.unseen)
         critic, residuals = self._fit_critic(emphasis, effort)
 
@@ -105,6 +107,11 @@ class Regrowth:
             teacher=self.teacher,
         )
 
+    def _effort(self, total: int) -> float:
+        experience = self.last.exploration.experience if self.last else 0.0
+        late = max(1 / (1 + (experience / SETTLED) ** 2), LEAST_EFFORT)
+        return min(self.unseen * (late + EARLY_EFFORT / (1 + total / EARLY_STEPS)), MOST_EFFORT)
+
     def _fit_critic(self, emphasis: Array, effort: float) -> tuple[Critic, Array]:
         """A new model, with the last value; and what that model misses of each step."""
         steps, last, earlier = self._steps, self.last.critic if self.last else None, None
@@ -133,7 +140,9 @@ class Regrowth:
         if last and last.critic:
             relevance = rescaling.of_components(last.critic.relevance)
             responses[:] = last.controllers(as_columns(old)).responses.T.clip(-2, 2)
-            probed = slice(min(self.unseen, MOST_PROBED))
+            probed = slice(
+                int(min(self.unseen, MOST_PROBED) * min(PROBED_DEPTH / last.critic.depth, 1)) + 1
+            )
             judge = last.critic, last.controllers, as_columns(old[probed])
             rival = _better(*judge, states[probed], responses[probed])
             weights[probed] = PROBED_WEIGHT
@@ -141,7 +150,8 @@ class Regrowth:
             responses[:] = [last.respond(state[None])[0] for state in old]
         if self.teacher:
             responses += self.teacher.weight * (self.teacher.tree.predict(states) - responses)
-        leaves = LEAVES_PER_ROOT * (len(self._steps.sources) * max(len(responses.T) / 2, 1)) ** 0.5
+        count, wanted = self._steps.responses.shape
+        leaves = LEAVES_PER_ROOT * (count * max(wanted / 2, 1) / (1 + states.shape[1])) ** 0.5
         leaves = np.clip(leaves, 1, MOST_LEAVES)
         tree = Controllers(
             carried(last.tree, rescaling)

@@ -20,7 +20,7 @@ def curiosity(rewards: Array, responses: Array, ended: Array) -> float:
     effort = affine(responses**2)
     misses = rewards - effort @ least_squares(effort, rewards)
     telling = np.minimum(((misses - np.median(misses)) / TELLING) ** 2, 1).sum()
-    weight = 1 / (1 + (telling / TELLING_STEPS) ** 2) / (1 + (ended.sum() / FEW_ENDS) ** 2)
+    weight = 0.5 ** ((telling / TELLING_STEPS) ** 2) / (1 + (ended.sum() / FEW_ENDS) ** 2)
     return float(weight) if weight > LEAST_CURIOSITY else 0.0
 
 

@@ -11,18 +11,19 @@ from ltree_ros.critic import warm_start
 from ltree_ros.critic.curiosity import caution, curiosity, rarity
 from ltree_ros.critic.model import Model, inputs_of, strides_of
 from ltree_ros.critic.network import Examples, Network, schedule
-from ltree_ros.critic.outcome import END, FINAL, ONWARD, RARITY, Outcome
+from ltree_ros.critic.outcome import END, FINAL, ONWARD, RARITY, Outcome, share_of
 from ltree_ros.critic.polynomial import Polynomial
 from ltree_ros.critic.predictor import Predictor
 from ltree_ros.critic.transitions import Transitions
 
-UPDATES, BATCH = 2.2, 128  # of each network, for a step's worth of effort
+UPDATES, BATCH = 1.8, 128  # of each network, for a step's worth of effort
 # The outcome's rate is for one input, and falls with more.
 DYNAMICS_RATE, OUTCOME_RATE, POTENTIAL_RATE = 5e-3, 0.013, 6e-3
 # Weight decay is a prior, so it counts for less as steps are gathered.
 LEAST_DECAY, DYNAMICS_DECAY = 0.04, 500.0
 OUTCOME_DECAY, DECAY_PER_ERROR = 2.0, 25.0  # for each input; less where the reward is foreseen
 FINAL_EMPHASIS, RARITY_EMPHASIS = 3.0, 0.3
+IDLE_POTENTIAL = 2  # a potential that is not in use gets one update in so many
 WILDEST_CHANGE = 6.0
 BLUR = 4.0  # times the residuals
 MARGIN = 0.5  # spreads by which an imagined state may lie beyond all that were seen
@@ -108,10 +109,11 @@ class _Fit:
         states, sources, potential = self.steps.states, self.steps.sources, self.start.potential
         rises = np.zeros((2, len(states), 1), Single)
         rises[:, sources, 0] = targets[:, ONWARD], weights[:, ONWARD]
+        kept = slice(None, None, 1 if share_of(potential.evidence) else IDLE_POTENTIAL)
         potential.network.fit_rises(
             Examples(states.astype(Single), *rises),
-            sources[batches[:, : BATCH // 2]],
-            POTENTIAL_RATE * self.rates,
+            sources[batches[kept, : BATCH // 2]],
+            POTENTIAL_RATE * self.rates[kept],
             self._decay(len(strides) * prior),
         )
         general = Predictor(network, Polynomial.stacked(laws), evidence)

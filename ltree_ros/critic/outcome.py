@@ -21,6 +21,12 @@ ONWARD, FINAL, END, RARITY = range(4)
 LEAST_SHARE = 0.25  # below which the potential is not worth its time
 
 
+def share_of(evidence: Array) -> Single:
+    """The potential's share in the onward reward."""
+    best = (evidence[0, 0] / evidence[1, 0] - LEAST_SHARE) / (1 - 2 * LEAST_SHARE)
+    return Single(min(max(best, 0), 1))
+
+
 @dataclass(frozen=True, eq=False)
 class Outcome:
     """A batch holds one step a column: its arrival, its response, and its change in strides."""
@@ -28,12 +34,11 @@ class Outcome:
     general: Predictor
     potential: Network  # of a state: its potential, and the reward for being there
     strides: Array
-    evidence: Array  # for the potential's share in the onward reward
+    evidence: Array
 
     @cached_property
     def share(self) -> Single:
-        best = (self.evidence[0, 0] / self.evidence[1, 0] - LEAST_SHARE) / (1 - 2 * LEAST_SHARE)
-        return Single(min(max(best, 0), 1))
+        return share_of(self.evidence)
 
     def forward(self, given: Array) -> tuple[Array, tuple[Array, Array]]:
         """The outcomes, and the tapes that `backward` needs."""
