@@ -102,7 +102,7 @@ class Regrowth:
                 steps.states[steps.arrivals[rows]], residuals[rows]
             ),
             polish=self.options.polish,
-            rest=Rest(self.zero, float(steps.rewards.mean() / critic.model.unit)),
+            rest=Rest.of(steps, self.zero, critic.model),
             rival=rival,
             teacher=self.teacher,
         )

@@ -105,7 +105,7 @@ class Policy:
         scores, offsets = lookahead.probe(critic, self.controllers, state)
         response = response + lookahead.best_offsets(critic, scores, offsets)[:, 0]
         if self.rest and not exploring:
-            share = self.rest.share(critic, self.controllers, state, scores[0, 0])
+            share = self.rest.share(critic, self.controllers, state)
             response = (1 - share) * response.clip(-1, 1) + share * self.rest.response
         return response
 

@@ -17,7 +17,9 @@ LEAST_FAN = 5  # neighbouring components that can be a fan of ranges
 FAN_CORRELATION = 0.15
 NEARNESS_OFFSET = 1 / 60  # of the longest range
 OUTLYING = 10.0  # times the width of the middle 98% of the values
-MOST_STATES = 32
+MOST_STATES, LEAST_AXES = 32, 8
+FLEETING = 0.1  # what variance that does not last still counts for
+FAINT = 0.15  # share of the strongest axis of a fan, below which one is left out
 MOST_ROWS = 2000
 POOLED = 3
 NO_ANGLES = np.empty(0, np.int64)
@@ -30,7 +32,7 @@ class Scaling:
 
     Each fan also gives how near its nearest thing is, and where. With those, a collision in one
     sector teaches all the others. An angle enters as its sine, and its cosine comes last. Very
-    wide stimuli keep only their principal components.
+    wide stimuli keep only their slow, strong axes.
     """
 
     fans: Array  # (fan, [first component, end, offset])
@@ -80,10 +82,29 @@ class Scaling:
         keep = ~_is_noise(states, arrivals, steps.responses[sample], steps.rewards[sample])
         if keep.sum() <= MOST_STATES:
             return cls(fans, angles, columns[keep])
-        variances, axes = np.linalg.eigh(np.cov(states[:, keep], rowvar=False))
-        spread = np.sqrt(variances[-MOST_STATES:].mean() + 1e-12)
-        projection = np.ascontiguousarray(axes[:, -MOST_STATES:] / spread)
-        return cls(fans, angles, columns[keep], projection)
+        is_range = np.isin(columns[keep, 0], _ranges(fans))
+        return cls(
+            fans, angles, columns[keep], _projection(states[:, keep], arrivals[:, keep], is_range)
+        )
+
+
+def _projection(states: Array, arrivals: Array, is_range: Array) -> Array:
+    """The axes along which most variance lasts from a step to the next.
+
+    Where the components that are no ranges are few, they stay as they are.
+    """
+    is_mixed = is_range | ((~is_range).sum() > MOST_STATES - LEAST_AXES)
+    now, then = states[:, is_mixed], arrivals[:, is_mixed]
+    lagged = now.T @ (then + FLEETING * now) / len(now)
+    lasting, axes = np.linalg.eigh(lagged + lagged.T)
+    count = MOST_STATES - (~is_mixed).sum()
+    if is_range[is_mixed].all():
+        count = min(count, max(LEAST_AXES, (lasting > FAINT * lasting[-1]).sum()))
+    lasting, axes = lasting[-count:].clip(0), axes[:, -count:]
+    axes = axes * np.sqrt(lasting) / ((now @ axes).std(axis=0) + 1e-9)
+    mixed = np.zeros((len(is_mixed), count))
+    mixed[is_mixed] = axes / ((now @ axes).std() + 1e-9)
+    return np.ascontiguousarray(np.hstack([np.eye(len(is_mixed))[:, ~is_mixed], mixed]))
 
 
 def _unscaled(count: int) -> Array:

@@ -66,7 +66,7 @@ def measure_time(steps: Transitions, least_horizon: float) -> tuple[float, float
     """The discount and the time scale. Both follow the control rate, which nobody has to state."""
     strides = strides_of(steps).astype(float)
     moves = strides > 10 * LEAST_STRIDE  # a target that stays put has no time scale
-    variances = steps.states.var(axis=0)[moves] + 1e-12  # unequal only for principal components
+    variances = steps.states.var(axis=0)[moves] + 1e-12  # unequal only along a projection's axes
     logs = np.log((np.sqrt(variances) / strides[moves]).clip(1, LONGEST_TIME_SCALE))
     time_scale = math.exp(np.average(logs, weights=variances)) if moves.any() else 1.0
     cuts = (~steps.is_followed & ~steps.terminated)[:-1].sum()

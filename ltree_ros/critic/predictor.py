@@ -50,7 +50,7 @@ class Predictor:
     def judged(self, inputs: Array, targets: Array, weights: Array | float = 1) -> Array:
         """The evidence, with that of examples which neither part has seen."""
         plain = self.polynomial.add_to(
-            np.zeros((len(self.shares), inputs.shape[1]), Single), inputs
+            np.zeros((len(self.evidence.T), inputs.shape[1]), Single), inputs
         )
         return weighed(self.evidence, plain, self.network(inputs), targets, weights)
 

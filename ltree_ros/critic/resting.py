@@ -11,12 +11,15 @@ import numpy as np
 
 from ltree_ros.arrays import Array, Single
 from ltree_ros.critic.critic import Critic
-from ltree_ros.critic.imagination import imagine
-from ltree_ros.critic.lookahead import score
+from ltree_ros.critic.imagination import imagine, tally
+from ltree_ros.critic.model import Model
+from ltree_ros.critic.transitions import Transitions
 from ltree_ros.tree.controllers import Controllers
 
-# In units of reward a step: how far below the mean rest may pay, and a gain that is none.
-SHORTFALL, TIE = 0.25, 0.012
+# In units of reward a step: how far below the mean rest may pay; a gain that is none; and rewards
+# that are alike.
+SHORTFALL, TIE, ALIKE = 0.2, 0.025, 0.06
+STILLEST = 0.01  # share of the steps
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,12 +27,32 @@ class Rest:
     response: Array  # zero in the user's units, or the nearest to it
     mean_reward: float  # of the remembered steps
 
-    def share(self, critic: Critic, tree: Controllers, state: Array, going_on: float) -> float:
-        """From 0 to 1, given the imagined return of going on from a state, which is a column."""
-        holding = tree.holding(self.response)
-        nothing = np.zeros((1, len(self.response), 1), Single)
-        reward = imagine(critic, holding, state, nothing)[0].rewards[0]
-        if reward < self.mean_reward - SHORTFALL:  # a dead end is no place to stay
+    @classmethod
+    def of(cls, steps: Transitions, zero: Array, model: Model) -> Rest | None:
+        """None unless the steps nearest to rest have paid well. The model alone may misjudge it."""
+        rewards, changes = (
+            steps.rewards / model.unit,
+            steps.states[steps.arrivals] - steps.states[steps.sources],
+        )
+        motions = abs(steps.responses - zero).mean(axis=1) + abs(changes / model.strides).mean(
+            axis=1
+        )
+        stillest = np.median(rewards[motions <= np.quantile(motions, STILLEST)])
+        return cls(zero, float(rewards.mean())) if stillest > rewards.mean() - SHORTFALL else None
+
+    def share(self, critic: Critic, tree: Controllers, state: Array) -> float:
+        """From 0 to 1, as resting earns what going on does, now and later. `state` is a column."""
+        resting, rest_return = _run(critic, tree.holding(self.response), state)
+        if resting[0] < self.mean_reward - SHORTFALL:  # a dead end is no place to stay
             return 0.0
-        gain = going_on - score(critic, holding, state, nothing[0, :, None])[0, 0]
-        return float(np.clip(2 - gain / (TIE * critic.depth), 0, 1))
+        going, going_return = _run(critic, tree, state)
+        gain, difference = (going_return - rest_return) / len(going), abs(going - resting).mean()
+        return float(np.clip(2 - max(gain / TIE, difference / ALIKE), 0, 1))
+
+
+def _run(critic: Critic, tree: Controllers, state: Array) -> tuple[Array, float]:
+    """The imagined rewards, and the return."""
+    nothing = np.zeros((round(critic.depth), tree.gains.shape[1], 1), Single)
+    moments = imagine(critic, tree, state, nothing)
+    returns = tally(critic, moments, critic.values(moments[-1].arrivals))[1]
+    return np.hstack([moment.rewards for moment in moments]), returns[0, 0]

@@ -9,6 +9,8 @@ from ltree_ros.arrays import as_columns
 from ltree_ros.critic.curiosity import caution, curiosity
 from ltree_ros.critic.imagination import backpropagate, imagine, tally
 from ltree_ros.critic.rescaling import Rescaling
+from ltree_ros.critic.resting import Rest
+from ltree_ros.critic.transitions import Transitions
 from ltree_ros.tree.controllers import Controllers
 
 
@@ -64,6 +66,14 @@ def test_leaves_that_are_carried_to_new_states_answer_as_they_did(policy, size):
     after = Controllers(carried(policy.tree, Rescaling.between(old, new)))(as_columns(new))
     assert after.shares == pytest.approx(before.shares, abs=1e-3)
     assert after.responses == pytest.approx(before.responses, abs=1e-2)
+
+
+@pytest.mark.parametrize(("pay", "may_rest"), [(1, False), (-1, True)])
+def test_a_robot_that_is_paid_to_move_is_never_brought_to_rest(policy, pay, may_rest):
+    speeds, model = np.random.default_rng(0).uniform(-1, 1, (500, 1)), policy.critic.model
+    places, rewards = np.cumsum(np.vstack([[0], speeds]), axis=0).repeat(2, 1), pay * abs(speeds)
+    steps = Transitions(places, np.arange(500), speeds, rewards[:, 0], np.zeros(500, bool))
+    assert bool(Rest.of(steps, np.zeros(1), model)) == may_rest
 
 
 def test_curiosity_lasts_while_rewards_only_charge_for_effort():

@@ -7,12 +7,12 @@ from ltree_ros.agent.scaling import Scaling
 from ltree_ros.critic import Transitions
 
 
-def scaling_of(readings, responses):
-    count, bound = len(responses), np.full(readings.shape[1], np.inf)
+def scaling_of(readings, responses, low=-np.inf, high=np.inf):
+    count, bound = len(responses), np.ones(readings.shape[1])
     steps = Transitions(
         readings, np.arange(count), responses, responses[:, 0], np.zeros(count, bool)
     )
-    return Scaling.fit(steps, -bound, bound)
+    return Scaling.fit(steps, low * bound, high * bound)
 
 
 def drive(seed, steps=1000):
@@ -43,3 +43,13 @@ def test_the_place_and_speed_of_a_cart_with_friction_are_no_angles(seed, unit, s
         force = push - 0.1 * np.sign(speed) - 0.05 * place
         cart.append([place + 0.3 * speed, 0.95 * speed + force])
     assert not len(scaling_of(unit * np.array(cart), pushes).angles)
+
+
+def test_a_wide_fan_keeps_what_lasts_and_leaves_the_other_readings_as_they_are():
+    rng, bearings = np.random.default_rng(0), np.linspace(0, np.pi, 100)
+    drifts = np.sin(np.cumsum(rng.normal(0, 0.2, (1001, 2)), axis=0))
+    ranges = 2 + drifts[:, :1] * np.cos(bearings) + rng.normal(0, 0.2, (1001, 100))
+    readings, highs = np.column_stack([ranges, drifts[:, 1]]), np.append([4] * 100, np.inf)
+    states = scaling_of(readings, np.diff(drifts, axis=0), 0, highs)(readings)
+    likeness = abs(np.corrcoef(drifts.T, states.T)[:2, 2:]).max(axis=1)
+    assert states.shape[1] < 20 and likeness[0] > 0.9 and likeness[1] == pytest.approx(1)
