@@ -4,7 +4,8 @@ from common import SEEDS, data, main, map_file  # isort: skip
 
 import json
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
+from itertools import chain
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -45,13 +46,19 @@ def pooled(tallies):
     return dict(sum(counts, Counter()), median_naming_s=quantiles[0], p99_naming_s=quantiles[1])
 
 
-def _faulty_run(seed):
-    scenario = Scenario.drawn(seed, maps())
-    return tally(scenario, run(scenario))
+def _faulty_runs(scenarios):
+    return [tally(scenario, run(scenario)) for scenario in scenarios]
 
 
 def campaign(runs=1000):
-    return pooled(Parallel(-1)(delayed(_faulty_run)(FIRST_SEED + k) for k in range(runs)))
+    """Each kind of robot stays in one process, which so trains its model only once."""
+    kinds = defaultdict(list)
+    for seed in range(FIRST_SEED, FIRST_SEED + runs):
+        scenario = Scenario.drawn(seed, maps())
+        kinds[scenario.drive, scenario.sensors].append(scenario)
+    longest_first = sorted(kinds.values(), key=len, reverse=True)
+    tallies = Parallel(-1, verbose=10)(map(delayed(_faulty_runs), longest_first))
+    return pooled(chain.from_iterable(tallies))
 
 
 def _sound_run(seed):
