@@ -46,19 +46,23 @@ def pooled(tallies):
     return dict(sum(counts, Counter()), median_naming_s=quantiles[0], p99_naming_s=quantiles[1])
 
 
-def _faulty_runs(scenarios):
+def _faulty_runs(seeds):
+    # Drawn here, since a fault knows its sensor by identity, which pickling would lose.
+    scenarios = (Scenario.drawn(seed, maps()) for seed in seeds)
     return [tally(scenario, run(scenario)) for scenario in scenarios]
 
 
-def campaign(runs=1000):
-    """Each kind of robot stays in one process, which so trains its model only once."""
+def _by_robot(runs):
+    """The seeds of each kind of robot. One process runs them, and so trains its model only once."""
     kinds = defaultdict(list)
     for seed in range(FIRST_SEED, FIRST_SEED + runs):
         scenario = Scenario.drawn(seed, maps())
-        kinds[scenario.drive, scenario.sensors].append(scenario)
-    longest_first = sorted(kinds.values(), key=len, reverse=True)
-    tallies = Parallel(-1, verbose=10)(map(delayed(_faulty_runs), longest_first))
-    return pooled(chain.from_iterable(tallies))
+        kinds[scenario.drive, scenario.sensors].append(seed)
+    return list(kinds.values())
+
+
+def campaign(runs=1000):
+    return pooled(chain.from_iterable(Parallel(-1)(map(delayed(_faulty_runs), _by_robot(runs)))))
 
 
 def _sound_run(seed):
