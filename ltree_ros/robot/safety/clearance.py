@@ -103,7 +103,7 @@ def _path(
 ) -> Array:
     """Poses (x, y, cos, sin, time) until rest: the present motion, the command, then braking.
 
-    A car's wheels turn at once, or slowly if its steering `lags`.
+    A car's wheels turn at once, even within the latency; or late and slowly if its steering `lags`.
     """
     present, wanted = math.hypot(now[0], now[1]), math.hypot(command[0], command[1])
     rim = max(abs(now[2]), abs(command[2])) * (shape.extent - shape.radius)
@@ -114,7 +114,7 @@ def _path(
     steps = int(min(max(duration * (fastest + rim) / PATH_STEP, 8), 400))
     dt, poses = duration / steps, np.empty((steps, 5))
     x = y = yaw = 0.0
-    forward, left, turn = now[0], now[1], now[2]
+    forward, left, turn = now[0], now[1], command[2] if braking.is_car and not lags else now[2]
     steering, steered = braking.steering, -math.expm1(-dt / STEERING_TIME) if lags else 1.0
     for step in range(steps):
         time = (step + 0.5) * dt - braking.latency

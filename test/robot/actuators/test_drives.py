@@ -13,6 +13,7 @@ from fault_robots import DRIVES, parameters_of, settings_of
 from helpers import settings_with, wall_scan
 from ltree_ros import InputError
 from ltree_ros.robot.messages import ACKERMANN_STAMPED
+from ltree_ros.robot.safety.clearance import Braking, Footprint, first_safe
 from ltree_ros.training.evaluation import score
 from ltree_ros.training.learning import Recipe
 
@@ -37,6 +38,17 @@ def test_a_car_that_stops_keeps_its_wheels_turned():
     bench = Bench(settings_with("car", **FAST))
     assert bench.tick([0.3, 0.4], scan=wall_scan(9)) == pytest.approx([0.3, 0.4])
     assert bench.loop.stop("", bench.now) == pytest.approx([0, 0.4])
+
+
+@pytest.mark.parametrize("latency", [0.0, 0.05, 0.1])
+def test_a_car_allows_for_steering_that_takes_effect_sooner_than_the_latency(latency):
+    """A post stands inside the arc that begins after the whole latency, but on a sooner one."""
+    shape, nothing = Footprint(np.empty((0, 2)), 0.02, 0.02), np.empty((2, 0))
+    braking = Braking(6.0, 0.05, 0.1, 0.15, is_car=True, may_straighten=False, steering=0.0)
+    speed, radius, turned = 3.0, 1.5, 0.7
+    post = [[speed * latency + radius * math.sin(turned)], [radius * (1 - math.cos(turned))]]
+    motions = np.array([[speed, 0, 1 / radius], [speed, 0, 0]])
+    assert first_safe(shape, braking, np.array(post), nothing, motions[1], motions) == 1
 
 
 def test_a_car_corners_no_harder_than_it_brakes():
