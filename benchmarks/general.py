@@ -13,7 +13,9 @@ from joblib import Parallel, delayed
 
 import nuisances
 from ltree_ros import Agent
-from ltree_ros.training.evaluation import score
+from ltree_ros.arrays import as_columns
+from ltree_ros.critic import lookahead
+from ltree_ros.training.evaluation import score, score_episodes
 from ltree_ros.training.learning import Recipe, Training
 from ltree_ros.training.sweep import Sweep, plan
 
@@ -95,6 +97,30 @@ def tree_alone():
     return suite(SMALL, [12_500], {"learner.polish": False})
 
 
+def _without_tree(task, seed):
+    training = Recipe(f"control_suite:Suite/{task}-v0", changes={"seed": seed}).start()
+    training.run(12_500 // REPEAT)
+    agent, rng = training.agent, np.random.default_rng(seed)
+    policy, critic = agent.policy, agent.policy.critic
+
+    def respond(stimulus):
+        noise = rng.uniform(-1, 1, agent.response_size)
+        state = as_columns(policy.state_of(stimulus))
+        found = lookahead.probe(critic, policy.controllers.holding(noise), state)
+        return agent.bounds.from_unit(noise + lookahead.best_offsets(critic, *found)[:, 0])
+
+    return score_episodes(training.env, respond, 0, 5)["return"]
+
+
+def tree_replaced():
+    """The whole learns. It is then scored with noise in place of the tree's proposals."""
+    table = {
+        task: np.mean(Parallel(-1)(delayed(_without_tree)(task, seed) for seed in FIVE))
+        for task in SMALL
+    }
+    return table | {"mean": np.mean(list(table.values()))}
+
+
 def robots():
     """At each task's steps, and at twice as many."""
     return {env: means(env, [steps, 2 * steps], runs) for env, (steps, runs) in ROBOTS.items()}
@@ -146,4 +172,5 @@ def calm():
 
 
 if __name__ == "__main__":
-    main(__doc__, small, small_test, large, large_test, tree_alone, robots, with_nuisances, calm)
+    suites = small, small_test, large, large_test, tree_alone, tree_replaced
+    main(__doc__, *suites, robots, with_nuisances, calm)
