@@ -22,6 +22,7 @@ PATH_STEP = 0.03  # m between the poses that are checked
 WALKING = 1.5  # m/s at which anything that moves is taken to come at the robot
 MOVER_LEAD = 0.3  # s to spare, since a mover was last seen a scan ago
 STEERING_TIME = 0.25  # s; the time constant with which a slow servo turns a car's wheels
+ON_TIME, EARLY, SLOWLY = np.arange(3)  # ways in which they may turn
 EXIT_STEP, EXIT_ARCS = 0.1, (0.0, 0.25, -0.25, 0.5, -0.5, 1.0, -1.0)  # m; shares of full lock
 MOST_POSES = 3000  # that the search for a way out visits
 CELL, CELLS, HEADINGS = 0.04, 128, 72  # of the grid that keeps it from visiting a pose twice
@@ -99,11 +100,11 @@ def follow(speed: float, target: float, most_braking: float) -> float:
 
 @kernel
 def _path(
-    shape: Footprint, braking: Braking, now: Array, command: Array, straightens: bool, lags: bool
+    shape: Footprint, braking: Braking, now: Array, command: Array, straightens: bool, steers: int
 ) -> Array:
     """Poses (x, y, cos, sin, time) until rest: the present motion, the command, then braking.
 
-    A car's wheels turn at once, even within the latency; or late and slowly if its steering `lags`.
+    A car `steers` at once after the latency, or even before it, or slowly.
     """
     present, wanted = math.hypot(now[0], now[1]), math.hypot(command[0], command[1])
     rim = max(abs(now[2]), abs(command[2])) * (shape.extent - shape.radius)
@@ -114,8 +115,9 @@ def _path(
     steps = int(min(max(duration * (fastest + rim) / PATH_STEP, 8), 400))
     dt, poses = duration / steps, np.empty((steps, 5))
     x = y = yaw = 0.0
-    forward, left, turn = now[0], now[1], command[2] if braking.is_car and not lags else now[2]
-    steering, steered = braking.steering, -math.expm1(-dt / STEERING_TIME) if lags else 1.0
+    forward, left, turn = now[0], now[1], command[2] if steers == EARLY else now[2]
+    steering = braking.steering
+    steered = -math.expm1(-dt / STEERING_TIME) if steers == SLOWLY else 1.0
     for step in range(steps):
         time = (step + 0.5) * dt - braking.latency
         if time > 0:
@@ -202,19 +204,20 @@ def first_safe(
     """
     for index in range(len(commands)):
         command = commands[index]
-        poses = _path(shape, braking, now, command, False, False)
+        poses = _path(shape, braking, now, command, False, ON_TIME)
         is_safe = _is_clear(shape, braking.margin, poses, points, movers)
         if is_safe and braking.may_straighten and command[2] and (command[0] or command[1]):
-            straight = _path(shape, braking, now, command, True, False)
+            straight = _path(shape, braking, now, command, True, ON_TIME)
             is_safe = _is_clear(shape, braking.margin, straight, points, movers)
-        if is_safe and braking.is_car:
-            late = _path(shape, braking, now, command, False, True)
-            is_safe = _is_clear(shape, braking.margin, late, points, movers)
+        for steers in (EARLY, SLOWLY):
+            if is_safe and braking.is_car:
+                other = _path(shape, braking, now, command, False, steers)
+                is_safe = _is_clear(shape, braking.margin, other, points, movers)
         # The present motion is a worst case, so it cannot be counted on to lead away.
         if is_safe and now[0] * command[0] + now[1] * command[1] < 0:
             rest = now.copy()
             rest[0], rest[1] = 0.0, 0.0
-            from_rest = _path(shape, braking, rest, command, False, False)
+            from_rest = _path(shape, braking, rest, command, False, ON_TIME)
             is_safe = _is_clear(shape, braking.margin, from_rest, points, movers)
         if is_safe and (not braking.exit_curvature or _has_exit(shape, braking, poses[-1], points)):
             return index

@@ -42,8 +42,8 @@ def test_a_car_that_stops_keeps_its_wheels_turned():
 
 @pytest.mark.parametrize("latency", [0.0, 0.05, 0.1])
 def test_a_car_allows_for_steering_that_takes_effect_sooner_than_the_latency(latency):
-    """A post stands inside the arc that begins after the whole latency, but on a sooner one."""
-    shape, nothing = Footprint(np.empty((0, 2)), 0.02, 0.02), np.empty((2, 0))
+    """A post stands on the arc that it would drive, of the three that it might."""
+    shape, nothing = Footprint(np.empty((0, 2)), 0.05, 0.05), np.empty((2, 0))
     braking = Braking(6.0, 0.05, 0.1, 0.15, is_car=True, may_straighten=False, steering=0.0)
     speed, radius, turned = 3.0, 1.5, 0.7
     post = [[speed * latency + radius * math.sin(turned)], [radius * (1 - math.cos(turned))]]
