@@ -100,7 +100,12 @@ def follow(speed: float, target: float, most_braking: float) -> float:
 
 @kernel
 def _path(
-    shape: Footprint, braking: Braking, now: Array, command: Array, straightens: bool, steers: int
+    shape: Footprint,
+    braking: Braking,
+    now: Array,
+    command: Array,
+    straightens: bool,
+    steers: np.int_,
 ) -> Array:
     """Poses (x, y, cos, sin, time) until rest: the present motion, the command, then braking.
 
