@@ -278,6 +278,7 @@ class LockedMux(Fault):
 
     def begin(self, robot):
         robot.is_mux_locked = True
+        robot.wish = np.zeros(3)  # a base that has timed out does not take up its old command
 
     def finish(self, robot):
         robot.is_mux_locked = False

@@ -131,7 +131,7 @@ class FaultyRobot:
         self.walkers_met = 0
         self._queue, self._numbers, self._delivered = [], count(), {}
         self._poses = deque(maxlen=round(SEEN_WITHIN / self.body.period))
-        self._sample_at, self._wish, self._pending = 0.0, np.zeros(3), list(self.faults)
+        self._sample_at, self.wish, self._pending = 0.0, np.zeros(3), list(self.faults)
         self.send_mountings(self.sensors)
         self._judged.transforms.inputs[0].read(self._queue[0][3], 0.0)
 
@@ -159,7 +159,7 @@ class FaultyRobot:
     def obey(self, message, numbers):
         self.commands.append((self.wall, tuple(numbers)))
         if not self.is_mux_locked:
-            self._wish = self.body.chassis.target(message)
+            self.wish = self.body.chassis.target(message)
             if self.scenario.has(kinds.LockedMux):
                 self.send("applied", copy.deepcopy(message))
         self._set_target()
@@ -189,7 +189,7 @@ class FaultyRobot:
         return math.hypot(forward, left) + abs(turn) * self._footprint.extent
 
     def _set_target(self):
-        target = self._wish
+        target = self.wish
         for fault in self.active:
             target = fault.on_target(self, target)
         self.body.order(target)

@@ -22,7 +22,7 @@ from ltree_ros.robot.settings.draft import Draft
 from ltree_ros.robot.warm_up import warm_up
 from ltree_ros.training.learning import Recipe
 
-FIRST_SEED = 400_000  # development used lower seeds
+FIRST_SEED = 500_000  # development used lower seeds
 STUCK_TIME, STUCK_RADIUS = 10.0, 0.1  # s and m
 
 
