@@ -26,6 +26,7 @@ from ltree_ros.agent.policy import Policy
 from ltree_ros.agent.progress import Progress
 from ltree_ros.agent.regrowth import regrow
 from ltree_ros.agent.selection import is_good_and_surprising
+from ltree_ros.agent.stalls import StallBreaker
 from ltree_ros.arrays import Array, as_floats, as_rows, as_vector, require_finite
 from ltree_ros.compiled import total
 from ltree_ros.errors import InputError
@@ -80,6 +81,7 @@ class Agent:
         self._rng = np.random.default_rng(seed)
         self._regrowth_seed = int(self._rng.integers(2**63))
         self._drift = np.zeros(1 + self.response_size)  # the first number picks a solution
+        self._stalls = StallBreaker.fresh()
         self._decision: Past | None = None
 
     @classmethod
@@ -241,6 +243,8 @@ class Agent:
     def begin_episode(self, explore: bool) -> None:
         """Forget the past. `observe` does so for exploring responses when an episode ends."""
         self._pasts.pop(explore, None)
+        if explore:
+            self._stalls = StallBreaker.fresh()
 
     def overrule(self, applied: Array, explore: bool = True) -> None:
         """A person replaced the last response, so the past that the next one sees holds theirs."""
@@ -295,6 +299,7 @@ class Agent:
         arrays = {
             "memory": self.memory.rows,
             "drift": self._drift.copy(),
+            **storage.to_arrays(self._stalls, "stalls"),
             **storage.to_arrays(self._pasts.get(True), "past"),
             **storage.to_arrays(self._decision, "decision"),
             **storage.to_arrays(self.bounds, "bounds"),
@@ -322,6 +327,7 @@ class Agent:
             agent._regrowth_seed, agent._drift[:] = header["regrowth_seed"], arrays["drift"]
             agent._response_type = np.dtype(header["response_type"]).name
             agent._rng.bit_generator.state = header["rng"]
+            agent._stalls = storage.from_arrays(StallBreaker, "stalls", arrays)
             agent._decision = storage.from_arrays(Past | None, "decision", arrays)
             if past := storage.from_arrays(Past | None, "past", arrays):
                 agent._pasts[True] = past
@@ -335,7 +341,9 @@ class Agent:
         if policy.critic:
             normals[0] = drift[0]  # so that it keeps to one solution for a while
         response, noise = policy.respond(policy.state_of(wide), normals[None, None])
-        return response + noise * drift[1:]
+        noisy = response + noise * drift[1:]
+        share = self._stalls.step(policy, wide, response, self._rng) * min(self.options.noise, 1)
+        return (1 - share) * noisy.clip(-1, 1) + share * self._stalls.held if share else noisy
 
     def _widen(self, stimulus: Array, explore: bool, policy: Policy | None) -> Array:
         return self.history.widen(

@@ -22,6 +22,7 @@ MEMORY = 0.5  # time scales over which the noise forgets itself
 TILT = 1.5  # the logarithm of the worst leaf's spread over the best one's
 # An error of the model over this many times the usual one, and over the floor, is a change.
 SURPRISE, ERROR_FLOOR = 3.0, 0.02
+POOR = 0.25  # units of reward below the best stretches
 TAUGHT = 0.4  # share of the noise, while the agent is still close to its teacher
 PREDICTING = 0.6  # the least noise with a TD network, which forgets actions that are never tried
 
@@ -31,6 +32,7 @@ class Exploration:
     noise: float  # its standard deviation, in the mean over the leaves
     persistence: float  # from one step to the next
     experience: float = 0.0  # in half-lives, since the world last changed
+    poor_reward: float = -math.inf  # in the model's unit; a stall below it is worth leaving
 
     @classmethod
     def plain(cls, horizon: float) -> Exploration:
@@ -51,7 +53,8 @@ class Exploration:
         noise = NARROWEST + widest / (critic.time_scale * responses) ** (1 / 3) / (
             1 + experience**3
         )
-        return Exploration(noise, math.exp(-1 / (MEMORY * critic.time_scale)), experience)
+        persistence = math.exp(-1 / (MEMORY * critic.time_scale))
+        return Exploration(noise, persistence, experience, _poor_reward(steps, critic))
 
     def suited(self, options: AgentOptions, teacher_weight: float) -> Exploration:
         noise = max(self.noise, PREDICTING * bool(options.predict.events))
@@ -67,6 +70,17 @@ def _settledness(steps: Transitions, unseen: int) -> float:
     low, high = np.quantile(steps.rewards, [0.02, 0.98])
     shortfall = (high - steps.rewards[-unseen:].mean()) / (high - low + 1e-300)
     return float(1 / (1 + (max(min(shortfall, 1), 0) / SHORTFALL) ** 3))
+
+
+def _poor_reward(steps: Transitions, critic: Critic) -> float:
+    """Well below the best stretches' reward, and under half of it.
+
+    A robot in a corridor sees no change either, but it earns more than that.
+    """
+    length = min(round(critic.time_scale), len(steps.rewards))
+    stretches = np.convolve(steps.rewards / critic.model.unit, np.full(length, 1 / length), "valid")
+    best = float(np.quantile(stretches, 0.98))
+    return min(best - POOR, best / 2)
 
 
 @kernel

@@ -8,10 +8,12 @@ from ltree_ros import storage
 from ltree_ros.agent.exploration import Exploration
 from ltree_ros.agent.refinement import Refinement
 from ltree_ros.agent.scaling import NO_ANGLES
+from ltree_ros.agent.stalls import StallBreaker
 
 
 def migrate(header: dict[str, Any], arrays: dict[str, Any]) -> None:
     if header["version"] == 1:
+        arrays |= storage.to_arrays(StallBreaker.fresh(), "stalls")
         arrays["drift"] = np.append(0.0, arrays["drift"])
         if "policy.reach" in arrays:
             _policy_from_format_1(arrays, header["steps"] - header["unlearned"])

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ltree_ros.arrays import Array, Single, as_columns
-from ltree_ros.critic.model import LEAST_STRIDE, Model, strides_of
+from ltree_ros.critic.model import Model, can_move, strides_of
 from ltree_ros.critic.network import Network
 from ltree_ros.critic.outcome import FINAL, ONWARD
 from ltree_ros.critic.transitions import Transitions
@@ -65,7 +65,7 @@ class Critic:
 def measure_time(steps: Transitions, least_horizon: float) -> tuple[float, float]:
     """The discount and the time scale. Both follow the control rate, which nobody has to state."""
     strides = strides_of(steps).astype(float)
-    moves = strides > 10 * LEAST_STRIDE  # a target that stays put has no time scale
+    moves = can_move(strides)
     variances = steps.states.var(axis=0)[moves] + 1e-12  # unequal only along a projection's axes
     logs = np.log((np.sqrt(variances) / strides[moves]).clip(1, LONGEST_TIME_SCALE))
     time_scale = math.exp(np.average(logs, weights=variances)) if moves.any() else 1.0

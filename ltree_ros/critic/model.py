@@ -28,6 +28,11 @@ class Model:
     usual_errors: Array  # their running mean over the regrowths
 
 
+def can_move(strides: Array) -> Array:
+    """Which components change within an episode. A target that stays put does not."""
+    return np.asarray(strides > 10 * LEAST_STRIDE)
+
+
 def strides_of(steps: Transitions) -> Array:
     changes = steps.states[steps.arrivals] - steps.states[steps.sources]
     return np.asarray(np.sqrt((changes**2).mean(axis=0)) + LEAST_STRIDE, Single)
