@@ -6,14 +6,16 @@ BIN = $(VENV)/bin
 # Beside a sourced ROS 2, as in scripts/make_venv: its NumPy, and a coverage that numba accepts.
 BESIDE_ROS = 'coverage>=7.6.1' $(shell $(PYTHON) -c "import numpy; print('numpy==' + numpy.__version__)")
 
-.PHONY: demo test lint
+.PHONY: demo test test-slow lint
 
 demo: $(VENV)/.installed
 	$(BIN)/ltree demo $(ARGS)
 
-test: $(VENV)/.test-tools $(if $(ROS_DISTRO),,$(VENV)/.messages)
+test: CHOSEN = not slow
+test-slow: CHOSEN = slow
+test test-slow: $(VENV)/.test-tools $(if $(ROS_DISTRO),,$(VENV)/.messages)
 	$(BIN)/python -c "from ltree_ros.robot.warm_up import warm_up; warm_up(predicting=True)"
-	$(BIN)/python -m pytest -n auto --dist worksteal $(ARGS)
+	$(BIN)/python -m pytest -n auto --dist worksteal -m '$(CHOSEN)' $(ARGS)
 
 lint: $(VENV)/.test-tools
 	$(BIN)/ruff check .

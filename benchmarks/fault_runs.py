@@ -17,6 +17,7 @@ WATCH_PERIOD = 0.052  # s, as in the node
 DEADLINE = 3.0  # s within which a fault must be named
 RECOVERY = 3.0  # s after a fault, for which the robot may still be held
 TRAINING_TIME = 300.0  # s
+STUCK_TIME, STUCK_RADIUS = 10.0, 0.1  # s and m
 
 
 @dataclass
@@ -116,6 +117,17 @@ def _newest(messages, loop):
         room[topic] = room.get(topic, 0) - 1
         kept += [(topic, message)] * (room[topic] >= 0)
     return kept[::-1]
+
+
+def longest_stay(path):
+    """The most seconds for which a robot kept near one place."""
+    times, places = path[:, 0], path[:, 1] + 1j * path[:, 2]
+    longest = 0.0
+    for start in range(0, len(path), 3):
+        away = np.flatnonzero(abs(places[start : start + 1000] - places[start]) > STUCK_RADIUS)
+        end = start + away[0] if len(away) else min(start + 1000, len(path)) - 1
+        longest = max(longest, times[end] - times[start])
+    return longest
 
 
 def verdict(result):

@@ -14,7 +14,7 @@ from rosbags.typesys import Stores, get_typestore
 
 from driving import DEMO_MAPS
 from fault_robots import parameters_of, settings_of
-from fault_runs import run, verdict
+from fault_runs import STUCK_TIME, longest_stay, run, verdict
 from fault_world import Scenario
 from ltree_ros.cli.init import survey_bag
 from ltree_ros.robot.control.loop import ControlLoop
@@ -23,7 +23,6 @@ from ltree_ros.robot.warm_up import warm_up
 from ltree_ros.training.learning import Recipe
 
 FIRST_SEED = 500_000  # development used lower seeds
-STUCK_TIME, STUCK_RADIUS = 10.0, 0.1  # s and m
 
 
 def maps():
@@ -117,17 +116,6 @@ def sonar():
     """Collisions in the first five minutes of the robot with one sonar."""
     counts = Parallel(-1)(delayed(_sonar_collisions)(seed) for seed in SEEDS)
     return {"mean": np.mean(counts), "most": max(counts)}
-
-
-def longest_stay(path):
-    """The most seconds for which a robot kept near one place."""
-    times, places = path[:, 0], path[:, 1] + 1j * path[:, 2]
-    longest = 0.0
-    for start in range(0, len(path), 3):
-        away = np.flatnonzero(abs(places[start : start + 1000] - places[start]) > STUCK_RADIUS)
-        end = start + away[0] if len(away) else min(start + 1000, len(path)) - 1
-        longest = max(longest, times[end] - times[start])
-    return longest
 
 
 def _learning_run(drive, name, seed):

@@ -23,6 +23,7 @@ class Balance(gym.Wrapper):
         return seen, -float(fell), fell, truncated, info
 
 
+@pytest.mark.slow
 def test_a_reward_that_is_silent_until_the_fall_still_teaches_balance():
     falls = []
     for seed in range(5):

@@ -37,6 +37,7 @@ def test_importing_needs_no_ros():
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
+@pytest.mark.slow
 def test_long_practice_does_not_inflate_the_values_and_undo_the_learning():
     training = Recipe("Pendulum-v1", changes={"seed": 1, "learner.memory": 2500}).start()
     training.run(15_000)
@@ -49,6 +50,7 @@ def test_long_practice_does_not_inflate_the_values_and_undo_the_learning():
 
 
 @pytest.mark.skipif(np.__version__.startswith("1.21"), reason="the task's module needs NumPy 1.22")
+@pytest.mark.slow
 def test_it_learns_to_navigate_from_delayed_reward():
     task = "reference_tasks:RefNavigate-v0"
     training = Recipe(task).start()
@@ -56,6 +58,7 @@ def test_it_learns_to_navigate_from_delayed_reward():
     assert score(training.agent, task, runs=30)["success_rate"] >= 0.8
 
 
+@pytest.mark.slow
 def test_it_keeps_roaming_until_something_pays():
     training = Recipe("MountainCarContinuous-v0").start()
     training.run(6000)

@@ -5,6 +5,7 @@ import pytest
 
 from helpers import ROOT
 from ltree_ros import Agent
+from ltree_ros.training.evaluation import score
 from ltree_ros.training.learning import Recipe
 
 
@@ -29,6 +30,12 @@ def test_it_answers_as_it_did_and_goes_on_learning(name, config, stimulus, best,
     assert agent.steps == len(agent.memory) == 80
     training.run(50)
     assert agent.steps == 130
+
+
+def test_a_trained_format_1_model_drives_as_well_as_it_did():
+    """0.2.0 trained it for 1,500 steps, and scored it at 0.694 a step."""
+    figures = score(Agent.load(ROOT / "test/models/format-1-trained.npz"))
+    assert figures["mean_reward"] > 0.68 and not figures["collisions"]
 
 
 def test_format_1_keeps_the_tree_settings_that_were_in_force():

@@ -13,6 +13,7 @@ from ltree_ros.training.evaluation import drives, score, summarise
 from ltree_ros.training.robot_env import RobotEnv
 
 
+@pytest.mark.slow
 def test_the_demo_learns_and_keeps_off_a_real_robots_topics(rig):
     elsewhere = f"{rig.namespace}/cmd_vel"
     strays = rig.listen(Twist, elsewhere)
@@ -33,6 +34,7 @@ def test_the_demo_learns_and_keeps_off_a_real_robots_topics(rig):
         ("goal", 2000, "goals_per_minute", 3),
     ],
 )
+@pytest.mark.slow
 def test_shipped_settings_learn_against_their_stand_ins(config, steps, figure, least):
     result = ltree_json("demo", "--config", config, "--steps", steps)
     scores = score(Agent.load(result["model"]))
@@ -40,6 +42,7 @@ def test_shipped_settings_learn_against_their_stand_ins(config, steps, figure, l
     assert scores[figure] > least and scores["cells_per_minute"] > 12
 
 
+@pytest.mark.slow
 def test_the_arm_learns_within_its_limits():
     result = ltree_json("demo", "--config", "arm", "--steps", 3000)
     still = summarise(drives(RobotEnv(settings_with("arm")), lambda _: np.zeros(2), 0, 5))

@@ -9,6 +9,8 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+import pytest
+
 from helpers import ROOT
 from ltree_ros import Agent
 
@@ -52,6 +54,7 @@ def test_the_readme(tmp_path):
     assert (tmp_path / "demo.gif").exists()
 
 
+@pytest.mark.slow
 def test_from_a_new_robot_to_one_that_learns(tmp_path):
     # Instead of sleeping for minutes, wait for the first save.
     script = re.sub(
@@ -65,6 +68,7 @@ def test_from_a_new_robot_to_one_that_learns(tmp_path):
     assert "Which settings made it" in (tmp_path / "robot.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_an_experiment(tmp_path):
     run("".join(blocks("docs/tutorial-experiment.md")), tmp_path)
     with (tmp_path / "sectors/results.csv").open() as file:

@@ -6,6 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from helpers import ROOT
 
 
@@ -14,6 +16,7 @@ def contents(folder):
     return {path.relative_to(folder): path.read_bytes() for path in files}
 
 
+@pytest.mark.slow
 def test_the_demo_runs_when_installed_outside_the_checkout(tmp_path):
     def run(*command, **options):
         result = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, **options)

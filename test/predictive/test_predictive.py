@@ -138,6 +138,7 @@ def test_bad_input_names_its_cause(misuse, cause):
         misuse()
 
 
+@pytest.mark.slow
 def test_predictions_let_an_agent_stay_near_a_state_that_it_cannot_see():
     def reward(options=None, seed=0, **kind):
         agent = Agent.for_env(RingEnv(**kind), seed, options)

@@ -77,6 +77,7 @@ def test_circling_spinning_and_standing_still_score_badly():
     assert mean_reward(0.5, -1) < mean_reward(0.5, 0.5) < 0.4  # circles of 0.5 m and 1 m radius
 
 
+@pytest.mark.slow
 def test_it_learns_to_drive_in_a_nav2_map_without_a_crash_or_leaning_on_the_guard(data):
     training = Recipe(map=str(data / "maps/turtlebot3_world/map.yaml")).start()
     training.run(3000)

@@ -139,6 +139,7 @@ def test_rewards_are_used_and_a_long_bag_is_thinned_evenly(tmp_path):
     assert agent.policy.critic and np.nanmean(agent.memory.rows["reward"]) > 0.2
 
 
+@pytest.mark.slow
 def test_a_taught_robot_drives_at_once_and_learning_does_not_wreck_it(tmp_path):
     record_bag(tmp_path / "bag", 1200)
     account = ltree_json(

@@ -21,6 +21,7 @@ def test_the_thesis_settings_learn_from_immediate_reinforcement(name, most):
     assert trials[0].agent.policy.tree.levels.max() == WORLDS[name].tree["depth"]
 
 
+@pytest.mark.slow
 def test_the_sine_does_not_get_worse_with_practice():
     trial, errors = Trial(WORLDS["sine"], 1, defaults=True), []
     for _ in range(4):

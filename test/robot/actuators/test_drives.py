@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from bench import Bench, distance, driven, said_at
 from fault_robots import DRIVES, parameters_of, settings_of
+from fault_runs import STUCK_TIME, longest_stay
 from helpers import settings_with, wall_scan
 from ltree_ros import InputError
 from ltree_ros.robot.messages import ACKERMANN_STAMPED
@@ -101,11 +102,19 @@ def test_no_sequence_of_commands_crashes_any_drive(drive, seed, hold):
     assert not result.robot.contacts and said_at(result, "Learning waits") == math.inf
 
 
+@pytest.mark.slow
 def test_the_shipped_car_learns_without_a_collision_and_keeps_moving():
     training = Recipe(config="car").start()
     training.run(3000)
     assert training.collisions == score(training.agent, runs=4)["collisions"] == 0
     assert training.env.body.distance > 40
+
+
+@pytest.mark.slow
+def test_a_car_that_learns_among_pillars_never_stays_long_before_one(data):
+    pillars = next((data / "maps/turtlebot3_world").glob("*.yaml"))
+    result = driven(drive="car", map=str(pillars), policy=None, seed=6, seconds=300)
+    assert longest_stay(np.array(result.path)) < STUCK_TIME and not result.robot.contacts
 
 
 def test_a_car_does_not_count_on_wheels_that_have_yet_to_come_round():
