@@ -58,6 +58,11 @@ def thirty_minutes():
     return {name: swept(name, 18_000) for name in FLOOR_PLANS}
 
 
+def furnished():
+    """Ten minutes in the other maps that have furniture or clutter."""
+    return {name: swept(name, 6000, runs=45) for name in ("willow", "depot")}
+
+
 def turtlebot3():
     return {name: swept(name, 3000, guarded=True, config="turtlebot3") for name in DEMO_MAPS}
 
@@ -85,6 +90,20 @@ def arm():
         "mean_error_ratio": mean.mean(),
         "limits_crossed": crossed.sum(),
     }
+
+
+def _goals(seed):
+    recipe = Recipe(config="goal", changes={"seed": seed})
+    training = recipe.start()
+    training.run(3000)
+    runs = drives(recipe.robot_env(), Frozen(training.agent), 0)
+    return [*np.sum([run.goals for run in runs], axis=0), summarise(runs)["collisions"]]
+
+
+def goal():
+    """The shipped goal.yaml after five minutes. Each run ends with one goal still open."""
+    reached, offered, collisions = over_seeds(_goals).mean(axis=0)
+    return {"reached_in_ten_minutes": reached, "offered": offered, "collisions": collisions}
 
 
 def _adapt(seed, change):
@@ -119,4 +138,5 @@ def change_in_mid_run():
 
 
 if __name__ == "__main__":
-    main(__doc__, five_minutes, ten_minutes, thirty_minutes, turtlebot3, arm, change_in_mid_run)
+    by_time = five_minutes, ten_minutes, thirty_minutes
+    main(__doc__, *by_time, furnished, turtlebot3, arm, goal, change_in_mid_run)
