@@ -32,9 +32,11 @@ def test_it_holds_the_other_way_where_it_is_held_back_but_not_where_it_does_well
     assert backs_off(agent, 1.5) and not backs_off(agent, 0.0)
 
 
-@pytest.mark.parametrize("fall", [np.inf, 1.5], ids=["it earns most of the best", "it can fall"])
-def test_steady_going_is_no_stall(fall):
-    assert not backs_off(wanderer(offset=10 if fall == np.inf else 2, fall=fall), 1.5)
+@pytest.mark.parametrize(
+    ("offset", "fall"), [(10, np.inf), (2, 1.5)], ids=["it earns most of the best", "it can fall"]
+)
+def test_steady_going_is_no_stall(offset, fall):
+    assert not backs_off(wanderer(offset, fall), 1.5)
 
 
 def test_a_run_resumes_exactly_in_a_stall(tmp_path):
